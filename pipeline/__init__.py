@@ -1,0 +1,1 @@
+"""The product: studies, problems, methods, their execution and their evidence."""

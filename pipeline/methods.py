@@ -1,0 +1,78 @@
+"""What an arm is: a method that spends a budget on a problem and says how that went."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from evostudy.pipeline.problems import Problem
+from evostudy.pipeline.results import Outcome
+from evostudy.pipeline.settings import Count, Positive, Settings
+
+
+class Budget(Settings, frozen=True):
+    """The limits of one cell. It ends at the first that it reaches."""
+
+    evaluations: Count | None = None
+    wall_seconds: Positive | None = None
+    model_calls: Count | None = None
+    tokens: Count | None = None
+    dollars: Positive | None = None
+    target: float | None = None
+    """Good enough: an objective value at or below it, or a program's score at or above it."""
+    grace_seconds: Positive = 1.0
+    """How long after `wall_seconds` a run that has not returned is killed."""
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    """One attempt at one cell."""
+
+    problem: Problem
+    seed: int
+    budget: Budget
+    root: Path
+    """The folder that the study's relative paths start from."""
+    folder: Path
+    """An existing local folder for the run's artifacts."""
+    cell_id: str = ""
+    """The digest of all that decides the result."""
+    previous: Path | None = None
+    """The folder of an unfinished attempt at this cell, to continue from. Read only."""
+
+
+class Method(Settings, frozen=True):
+    """An optimizer or a scaffold with its parameters.
+
+    The launcher holds these too, so a subclass imports kernels and clients inside `run`.
+    """
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1
+    """Raised whenever the same parameters and seed start to give other results."""
+    resumable: ClassVar[bool] = False
+    """Whether `run` can continue from `RunRequest.previous`."""
+
+    def check(self, root: Path, budget: Budget) -> None:
+        """Raise `Refusal` for a missing file or an unusable budget. Runs whenever a study loads."""
+
+    def check_ready(self, root: Path) -> None:
+        """Raise `Refusal` for a missing key or package. Runs only when there is work to do."""
+
+    def misfit(self, problem: Problem) -> str | None:
+        """Why this method cannot run `problem`, or None if it can."""
+        raise NotImplementedError
+
+    def sources(self, root: Path) -> set[Path]:
+        """The user's files whose contents decide the result."""
+        return set()
+
+    def run(self, request: RunRequest) -> Outcome:
+        """Search, select a winner on validation data and write the artifacts. Runs in a worker.
+
+        An exception fails the run with its traceback and unknown evaluations.
+        """
+        raise NotImplementedError
+
+    def salvage(self, request: RunRequest) -> Outcome:
+        """What the journal of a killed run proves. The caller sets the status and the cause."""
+        return Outcome(status="interrupted", termination_reason="killed")

@@ -1,0 +1,22 @@
+"""The user's own Python: naming it (`model.py:loss`), loading it, and knowing what it reads."""
+
+from evostudy.pipeline.user_code._loading import fresh_user_code, load_reference
+from evostudy.pipeline.user_code._references import (
+    check_reference,
+    definition_digest,
+    files_under,
+    hash_files,
+    import_closure,
+    reference_sources,
+)
+
+__all__ = [
+    "check_reference",
+    "definition_digest",
+    "files_under",
+    "fresh_user_code",
+    "hash_files",
+    "import_closure",
+    "load_reference",
+    "reference_sources",
+]

@@ -1,0 +1,114 @@
+"""Notes the files that the user's code reads without declaring them.
+
+A stored run counts as fresh only while these files are unchanged.
+"""
+
+import os
+import site
+import sys
+import sysconfig
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from evostudy.pipeline.user_code._references import hash_files
+
+# File times come from a coarser clock than `time.time_ns`.
+_CLOCK_SLACK_NS = 20_000_000
+_SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/", "/run/")
+
+
+@dataclass
+class _Recording:
+    root: Path
+    started_ns: int
+    watching: bool = False
+    seen: set[str] = field(default_factory=set)
+    written: set[str] = field(default_factory=set)
+    hashes: dict[str, dict[str, str]] = field(default_factory=dict)
+
+
+_current: _Recording | None = None
+
+
+@contextmanager
+def recording(root: Path) -> Iterator[dict[str, str]]:
+    """Yield a mapping that is filled at the end with hashes by path relative to `root`."""
+    global _current
+    record = _current = _Recording(root, time.time_ns() - _CLOCK_SLACK_NS)
+    inputs: dict[str, str] = {}
+    try:
+        yield inputs
+    finally:
+        _current = None
+        for path in sorted(record.hashes.keys() - record.written):
+            inputs.update(record.hashes[path])
+
+
+def watch() -> None:
+    """Start to note opened files. Runs without any of the user's code never pay for this."""
+    if _current is not None:
+        _current.watching = True
+        _install_hook()
+
+
+def note_module(path: Path) -> None:
+    """Note a module, wherever it lives and however new it is."""
+    if _current is not None:
+        _current.seen.add(str(path))
+        _current.hashes[str(path)] = hash_files(_current.root, [path])
+
+
+def is_library(path: str) -> bool:
+    """Whether a file belongs to Python, an installed package or evostudy."""
+    return path.startswith(_library_folders())
+
+
+@cache
+def _library_folders() -> tuple[str, ...]:
+    package = Path(__file__).parents[2]
+    folders = [
+        *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")),
+        *site.getsitepackages(),
+        site.getusersitepackages(),
+        *(str(package / part) for part in ("native", "pipeline")),
+    ]
+    return tuple(
+        f"{form}{os.sep}" for folder in folders for form in {folder, Path(folder).resolve()}
+    )
+
+
+@cache
+def _install_hook() -> None:
+    sys.addaudithook(_on_audit_event)
+
+
+def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
+    if event != "open" or _current is None or not _current.watching:
+        return
+    name, _, flags = arguments
+    if isinstance(name, int):
+        return
+    path = os.path.abspath(os.fsdecode(name))  # noqa: PTH100 - also folds `..`
+    if flags & (os.O_WRONLY | os.O_RDWR):
+        _current.written.add(path)
+    elif path not in _current.seen:
+        _current.seen.add(path)
+        if _is_input(path, _current):
+            _current.hashes[path] = hash_files(_current.root, [Path(path)])
+
+
+def _is_input(path: str, record: _Recording) -> bool:
+    if is_library(path) or path.startswith(_SYSTEM_FOLDERS):
+        return False
+    parts = Path(os.path.relpath(path, record.root)).parts
+    # Hidden files hold caches and credentials, not data.
+    if any(part.startswith((".", "__pycache__")) and part != ".." for part in parts):
+        return False
+    file = Path(path)
+    # A file newer than the run is its own scratch output, such as a simulator's reply.
+    return file.is_file() and file.stat().st_mtime_ns < record.started_ns

@@ -1,0 +1,133 @@
+"""What can be learned about the user's files without running them."""
+
+import ast
+import hashlib
+import os
+import symtable
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from evostudy.pipeline.settings import Refusal, describe_unknown
+
+
+def split_reference(root: Path, reference: str) -> tuple[Path, str]:
+    """The file and the name in `file.py:name`."""
+    file, _, name = reference.rpartition(":")
+    if not file.endswith(".py") or not name.isidentifier():
+        raise Refusal(f"'{reference}' should name a file and something in it, as 'model.py:loss'")
+    return _absolute(root / file), name
+
+
+def check_reference(root: Path, reference: str) -> None:
+    """Refuse a reference whose file is missing, does not parse or lacks the name."""
+    path, name = split_reference(root, reference)
+    if not path.is_file():
+        raise Refusal(f"'{reference}' needs the file {path}, which does not exist")
+    try:
+        tree = ast.parse(path.read_bytes(), str(path))
+        symbols = symtable.symtable(ast.unparse(tree), str(path), "exec").get_symbols()
+    except (SyntaxError, ValueError) as error:
+        raise Refusal(f"{path} is not valid Python: {error}") from None
+    defined = [s.get_name() for s in symbols if s.is_assigned() or s.is_imported()]
+    imports_all = any(isinstance(node, ast.alias) and node.name == "*" for node in ast.walk(tree))
+    if name not in defined and not imports_all:
+        raise Refusal(f"{path}: {describe_unknown('name', name, defined)}")
+
+
+def reference_sources(root: Path, reference: str) -> set[Path]:
+    """The file of a reference and the local modules that it imports."""
+    return import_closure(root, split_reference(root, reference)[0])
+
+
+def import_closure(root: Path, path: Path) -> set[Path]:
+    """A Python file and every local module that an import statement reaches from it."""
+    folders = import_folders(root, path)
+    found: set[Path] = set()
+    pending = [_absolute(path)]
+    while pending:
+        file = pending.pop()
+        if file not in found:
+            found.add(file)
+            pending.extend(_imported_files(file, folders))
+    return found
+
+
+def import_folders(root: Path, path: Path) -> list[Path]:
+    """Where a file's absolute imports are looked up, in order."""
+    top = path.parent
+    while (top / "__init__.py").is_file() and top != top.parent:
+        top = top.parent
+    return list(dict.fromkeys(map(_absolute, [path.parent, top, root])))
+
+
+def definition_digest(root: Path, reference: str) -> str | None:
+    """A digest of a function's body that ignores its name, docstring, comments and layout."""
+    path, name = split_reference(root, reference)
+    for node in reversed(ast.parse(path.read_bytes()).body):
+        if isinstance(node, ast.FunctionDef) and node.name == name:
+            body = node.body[1:] if ast.get_docstring(node) else node.body
+            return hashlib.sha256("\n".join(map(ast.unparse, body)).encode()).hexdigest()
+    return None
+
+
+def files_under(path: Path) -> set[Path]:
+    """A file, or all files in a folder except hidden ones and bytecode."""
+    if path.is_file():
+        return {_absolute(path)}
+    if not path.is_dir():
+        raise Refusal(f"{path} does not exist")
+    files: set[Path] = set()
+    for folder, subfolders, names in os.walk(path, followlinks=True):
+        subfolders[:] = [name for name in subfolders if not name.startswith((".", "__pycache__"))]
+        files.update(_absolute(Path(folder, name)) for name in names if not name.startswith("."))
+    return {file for file in files if file.is_file()}
+
+
+def hash_files(root: Path, files: Iterable[Path]) -> dict[str, str]:
+    """SHA-256 by path relative to `root`, so that a moved study keeps its identity."""
+    hashes = {Path(os.path.relpath(file, root)).as_posix(): _hash_file(file) for file in files}
+    return dict(sorted(hashes.items()))
+
+
+def _hash_file(path: Path) -> str:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return "missing"
+    return _hash_version(path, status.st_ino, status.st_size, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=4096)
+def _hash_version(path: Path, *_version: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _imported_files(file: Path, folders: list[Path]) -> Iterator[Path]:
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):
+        return  # Its contents still count, and importing it reports the error.
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            bases, modules = folders, [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            bases = list(file.parents[node.level - 1 : node.level]) if node.level else folders
+            modules = [f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names]
+        else:
+            continue
+        for base in bases:
+            for module in modules:
+                yield from _module_files(base, module)
+
+
+def _module_files(base: Path, module: str) -> Iterator[Path]:
+    for part in module.split("."):
+        candidates = (base / f"{part}.py", base / part / "__init__.py")
+        yield from (candidate for candidate in candidates if candidate.is_file())
+        base = base / part
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))

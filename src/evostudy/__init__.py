@@ -1,0 +1,1 @@
+"""Compare optimizers and evolutionary scaffolds, with evidence that others can recheck."""
