@@ -1,5 +1,6 @@
 """What an arm is: a method that spends a budget on a problem and says how that went."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -38,6 +39,8 @@ class RunRequest:
     """The digest of all that decides the result."""
     previous: Path | None = None
     """The folder of an unfinished attempt at this cell, to continue from. Read only."""
+    start_clock: Callable[[], None] = lambda: None
+    """Call when set-up is over: the worker is killed `wall_seconds + grace_seconds` later."""
 
 
 class Method(Settings, frozen=True):

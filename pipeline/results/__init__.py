@@ -1,5 +1,14 @@
 """Result schema v1: a run's manifest and tables, and how to check them."""
 
+from evostudy.pipeline.results._checks import Finding, check_run
+from evostudy.pipeline.results._manifest import (
+    MANIFEST,
+    SCHEMA_VERSION,
+    Manifest,
+    ResultError,
+    encode_manifest,
+    parse_manifest,
+)
 from evostudy.pipeline.results._outcome import (
     Best,
     Column,
@@ -10,17 +19,32 @@ from evostudy.pipeline.results._outcome import (
     Usage,
     Winner,
 )
-from evostudy.pipeline.results._tables import encode_table, write_table
+from evostudy.pipeline.results._run import ReadFile, Run, open_run, read_folder, require_inside
+from evostudy.pipeline.results._tables import decode_table, encode_table, write_table
 
 __all__ = [
+    "MANIFEST",
+    "SCHEMA_VERSION",
     "Best",
     "Column",
     "FinalScore",
+    "Finding",
+    "Manifest",
     "Outcome",
+    "ReadFile",
+    "ResultError",
+    "Run",
     "RunError",
     "Status",
     "Usage",
     "Winner",
+    "check_run",
+    "decode_table",
+    "encode_manifest",
     "encode_table",
+    "open_run",
+    "parse_manifest",
+    "read_folder",
+    "require_inside",
     "write_table",
 ]

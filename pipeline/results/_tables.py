@@ -2,7 +2,12 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from evostudy.pipeline.results._manifest import ResultError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 def encode_table(columns: Mapping[str, Any]) -> bytes:
@@ -18,3 +23,18 @@ def encode_table(columns: Mapping[str, Any]) -> bytes:
 def write_table(path: Path, columns: Mapping[str, Any]) -> None:
     """Write one of a run's CSV artifacts."""
     path.write_bytes(encode_table(columns))
+
+
+def decode_table(content: bytes, name: str) -> "pa.Table":
+    """An Arrow table from CSV bytes; `name` is for messages. Empty cells are null."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    try:
+        return csv.read_csv(
+            pa.BufferReader(content),
+            csv.ReadOptions(use_threads=len(content) > 1 << 20),
+            convert_options=csv.ConvertOptions(null_values=[""]),
+        )
+    except pa.ArrowInvalid as error:
+        raise ResultError(f"{name} is not a readable CSV file: {error}") from None

@@ -1,0 +1,1 @@
+"""Evidence: the frozen plan, the final test and the bundle."""

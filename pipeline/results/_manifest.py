@@ -1,0 +1,129 @@
+"""`run.json`: schema v1, as we write it and as other producers do."""
+
+import hashlib
+import json
+from typing import Any
+
+import msgspec
+
+from evostudy.pipeline.results._outcome import Column, RunError, Status, Usage, Winner
+
+MANIFEST = "run.json"
+SCHEMA_VERSION = 1
+MAX_MANIFEST_BYTES = 64 << 20
+
+
+class ResultError(ValueError):
+    """A stored result that cannot be read, or that contradicts itself."""
+
+
+class Artifact(msgspec.Struct):
+    """The long form of an artifact link, which some producers use."""
+
+    path: str
+
+
+class StoredBest(msgspec.Struct):
+    """A manifest's `best`. Other producers may put anything under that key."""
+
+    x: list[float] | None = None
+    y: float | None = None
+    retry_id: int | None = None
+
+
+class Runner(msgspec.Struct):
+    """The keys of `runner` that readers rely on."""
+
+    spec_digest: str | None = None
+    """For a study's run, the identity of its cell."""
+    problem_digest: str | None = None
+    problem: dict[str, Any] | None = None
+    optimizer: dict[str, Any] | None = None
+    termination_reason: str | None = None
+    accounting_complete: bool | None = None
+    known_evaluations_lower_bound: int | None = None
+    inputs: dict[str, str] = {}
+    """SHA-256 of each file that the user's code read, by path from the study file."""
+    build: Any = None
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    """A run's manifest. A key that the file lacks is None or empty; unknown keys are ignored."""
+
+    schema_version: int
+    tutorial: str | None = None
+    formulation: str | None = None
+    command: str | None = None
+    seed: int | None = None
+    workers: int | None = None
+    status: Status = "completed"
+    reason: str | None = None
+    requested_evaluations: int | None = None
+    actual_evaluations: int | None = None
+    elapsed_seconds: float | None = None
+    best: StoredBest | None = None
+    feasible_results: int | None = None
+    winner: Winner | None = None
+    optimum: float | None = None
+    objectives: list[Column] = []
+    descriptors: list[Column] = []
+    artifacts: dict[str, str | Artifact] = {}
+    convergence_metrics: list[str] = []
+    usage: Usage | None = None
+    error: RunError | str | None = None
+    qd: dict[str, Any] | None = None
+    checksums: dict[str, str] = {}
+    """SHA-256 of each file that was in the folder when the run ended."""
+    runner: Runner = msgspec.field(default_factory=Runner)
+
+    @property
+    def links(self) -> dict[str, str]:
+        """Artifact paths by role."""
+        return {
+            role: link if isinstance(link, str) else link.path
+            for role, link in self.artifacts.items()
+        }
+
+    @property
+    def cause(self) -> str | None:
+        """Why the run did not complete, in one line."""
+        if isinstance(self.error, RunError):
+            return f"{self.error.error_type}: {self.error.message}"
+        return self.error or self.reason
+
+
+def encode_manifest(fields: dict[str, Any]) -> bytes:
+    """The bytes of a `run.json`, sealed with a digest so that a later edit shows."""
+    sealed = {**fields, "manifest_digest": _digest(msgspec.json.encode(fields))}
+    return msgspec.json.format(msgspec.json.encode(sealed), indent=1) + b"\n"
+
+
+def parse_manifest(content: bytes) -> tuple[Manifest, dict[str, Any]]:
+    """The typed manifest, and every key as the file has it."""
+    if len(content) > MAX_MANIFEST_BYTES:
+        raise ResultError(f"{MANIFEST} is larger than the limit of {MAX_MANIFEST_BYTES >> 20} MiB")
+    try:
+        fields = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise ResultError(f"{MANIFEST} is not valid JSON: {error}") from None
+    if not isinstance(fields, dict):
+        raise ResultError(f"{MANIFEST} should hold one JSON object")
+    version = fields.get("schema_version")
+    if version != SCHEMA_VERSION or version is True:
+        raise ResultError(f"{MANIFEST} has schema_version {version!r}; only version 1 is defined")
+    try:
+        stated = {key: value for key, value in fields.items() if value is not None}
+        return msgspec.convert(stated, Manifest, strict=False), fields
+    except msgspec.ValidationError as error:
+        raise ResultError(f"{MANIFEST}: {error}") from None
+
+
+def is_edited(fields: dict[str, Any]) -> bool:
+    """Whether a sealed manifest differs from what was sealed."""
+    rest = dict(fields)
+    seal = rest.pop("manifest_digest", None)
+    return seal is not None and seal != _digest(msgspec.json.encode(rest))
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,73 @@
+"""One stored run, wherever its files are."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import TYPE_CHECKING, Any
+
+from evostudy.pipeline.results._manifest import MANIFEST, Manifest, ResultError, parse_manifest
+from evostudy.pipeline.results._tables import decode_table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+ReadFile = Callable[[str], bytes]
+"""Gives the bytes at a relative path, or raises `FileNotFoundError`."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """A manifest with access to the files beside it."""
+
+    location: str
+    manifest: Manifest
+    fields: dict[str, Any] = field(repr=False)
+    """Every key of `run.json`, also those that `Manifest` does not know."""
+    read_file: ReadFile = field(repr=False)
+
+    def read(self, path: str) -> bytes:
+        """A file of the run folder."""
+        try:
+            return self.read_file(require_inside(path))
+        except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+            raise ResultError(f"{path} is missing") from None
+
+    def table(self, role: str) -> "pa.Table":
+        """The CSV that `artifacts` links under `role`, such as `convergence` or `pareto`."""
+        path = self.manifest.links.get(role)
+        if path is None:
+            known = ", ".join(self.manifest.links) or "none"
+            raise ResultError(f"{self.location} has no artifact '{role}'; it has: {known}")
+        return decode_table(self.read(path), path)
+
+
+def open_run(location: str, read_file: ReadFile) -> Run:
+    """Read a run's manifest, without checking its other files."""
+    try:
+        content = read_file(MANIFEST)
+    except FileNotFoundError:
+        raise ResultError(f"{location} has no {MANIFEST}") from None
+    return Run(location, *parse_manifest(content), read_file)
+
+
+def read_folder(folder: Path) -> ReadFile:
+    """Reads files under a local folder, and follows no link out of it."""
+    inside = folder.resolve()
+
+    def read(path: str) -> bytes:
+        file = inside / path
+        if ("/" in path or file.is_symlink()) and not file.resolve().is_relative_to(inside):
+            raise ResultError(f"{path} is a link that leaves the folder")
+        if not file.is_file():
+            raise FileNotFoundError(file)
+        return file.read_bytes()
+
+    return read
+
+
+def require_inside(path: str) -> str:
+    """Refuse a path from a manifest that could name something outside its folder."""
+    escapes = ".." in PurePosixPath(path.replace("\\", "/")).parts or PureWindowsPath(path).anchor
+    if escapes or "://" in path or "\0" in path or not path:
+        raise ResultError(f"the path '{path}' leaves the folder")
+    return path
