@@ -1,0 +1,20 @@
+"""Everything that this package raises for bad input."""
+
+
+class EtifError(ValueError):
+    """A trajectory cannot be read, written or converted. The message says why."""
+
+
+class InvalidTrajectory(EtifError):
+    """A trajectory breaks rules of the format, each listed in `problems`."""
+
+    def __init__(self, problems: list[str]) -> None:
+        super().__init__(problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(self.problems)
+
+
+class UnsupportedSchema(EtifError):
+    """A version of the format that cannot be read or written."""
