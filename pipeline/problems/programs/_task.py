@@ -1,0 +1,50 @@
+"""An open problem: what a scaffold shows its model, and how it scores a program."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+
+from evostudy.pipeline.problems.programs._evaluation import Evaluation
+
+Split = Literal["train", "validation", "final"]
+Scorer = Callable[[str], Evaluation]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """What `ProgramProblem.open` yields. It can score until that block ends."""
+
+    name: str
+    statement: str
+    """What to achieve, in words for the model."""
+    seed_program: str
+    language: str = "python"
+    suffix: str = ".py"
+    evaluator_source: str
+    """The scoring code, for methods that show it to their model."""
+    digests: dict[str, str]
+    """SHA-256 of the `statement`, `seed_program` and `evaluator`, and of a `card` or `config`."""
+    protections: tuple[str, ...]
+    """Those of `Sandbox.protections`, for the run's manifest."""
+    scorers: Mapping[Split, Scorer]
+
+    @property
+    def has_validation(self) -> bool:
+        """Whether `evaluate` takes the `validation` split, to select the winner on."""
+        return "validation" in self.scorers
+
+    def evaluate(self, program: str, split: Split = "train") -> Evaluation:
+        """Score source text in a fresh isolated process. Nothing that it does raises here.
+
+        Any number of threads may call this at once. They take turns for the processor's cores,
+        and waiting does not count against the time limit. The `final` split exists only inside
+        `ProgramProblem.score_final`.
+        """
+        if split not in self.scorers:
+            raise ValueError(f"the task {self.name} was opened without a '{split}' split")
+        started = time.perf_counter()
+        evaluation = self.scorers[split](program)
+        return msgspec.structs.replace(evaluation, seconds=time.perf_counter() - started)
