@@ -1,0 +1,32 @@
+"""Evolutionary scaffolds: one loop that breeds programs, and small policies that steer it.
+
+    class Tournament(Policy):
+        size: int = 3
+
+        def select(self):
+            entrants = self.rng.choices(self.population, k=self.size)
+            return Selection(max(entrants, key=lambda program: program.score))
+
+A `Policy` chooses parents and keeps children. `Search` does the rest: it prompts a model from
+`models`, applies the edit, has the child scored and records each step as an ETIF event.
+
+The scheduler hands results back in a fixed order, so a run depends only on its seed, its settings
+and the results themselves. Each result is kept as a receipt when it arrives. A killed run resumes
+by repeating its steps against those receipts, so a policy never saves or loads its state.
+"""
+
+from ._policy import Policy
+from ._program import Program, Selection
+from ._scaffold import Scaffold
+from ._user_policy import is_policy, parse_user_policy
+from .policies import SCAFFOLDS
+
+__all__ = [
+    "SCAFFOLDS",
+    "Policy",
+    "Program",
+    "Scaffold",
+    "Selection",
+    "is_policy",
+    "parse_user_policy",
+]

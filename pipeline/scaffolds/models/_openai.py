@@ -1,0 +1,126 @@
+"""The settings of a model behind an OpenAI-compatible server."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from msgspec import Meta
+
+from evostudy.pipeline.settings import Count, Positive, Probability, Refusal, Settings
+
+from ._model import Client, Model
+
+NonNegative = Annotated[float, Meta(ge=0, le=1e9)]
+
+_REASONING_NAME = re.compile(r"(^|/)(o\d|gpt-[5-9])")
+_SET_BY_US = {"model", "messages", "n", "stream", "tools", "tool_choice"}
+
+
+class Prices(Settings, frozen=True):
+    """Dollars per million tokens."""
+
+    input: NonNegative
+    output: NonNegative
+    cached_input: NonNegative | None = None
+
+    def cost(self, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0) -> float:
+        """Dollars for one request. The cached tokens are part of the prompt's."""
+        cached_price = self.input if self.cached_input is None else self.cached_input
+        prompt = (prompt_tokens - cached_tokens) * self.input + cached_tokens * cached_price
+        return (prompt + completion_tokens * self.output) / 1e6
+
+
+class OpenAIModel(Model, frozen=True, tag="openai"):
+    """Any server that speaks OpenAI's chat completions. What is left out is the server's choice."""
+
+    incidental = frozenset({"api_key_env", "timeout_seconds", "retry_seconds"})
+
+    name: Annotated[str, Meta(min_length=1)]
+    base_url: str | None = None
+    api_key_env: str | None = None
+    """The variable that holds the key. `OPENAI_API_KEY` is assumed only without a `base_url`."""
+    temperature: NonNegative | None = None
+    top_p: Probability | None = None
+    max_tokens: Count | None = None
+    reasoning_effort: str | None = None
+    reasoning: bool | None = None
+    """Whether it takes `max_completion_tokens` and no sampling options. Default: by its name."""
+    send_seed: bool = False
+    """Send each call's own seed, which makes some servers repeatable and others refuse."""
+    extra_body: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies an empty default
+    prices: Prices | None = None
+    timeout_seconds: Positive = 600.0
+    retry_seconds: NonNegative = 120.0
+    """How long an outage may last before the run stops."""
+
+    def __post_init__(self) -> None:
+        # Neither message quotes the value, which may be a secret.
+        if self.api_key_env is not None and not self.api_key_env.isidentifier():
+            raise ValueError("api_key_env takes the name of an environment variable, not the key")
+        if self.base_url is not None:
+            url = urlsplit(self.base_url)
+            if url.scheme not in ("http", "https") or not url.hostname:
+                raise ValueError("base_url should look like http://127.0.0.1:8000/v1")
+            if url.username or url.password or url.query:
+                raise ValueError(
+                    "base_url is stored with the results, so it takes no password or query; "
+                    "name the key's variable in api_key_env"
+                )
+        if taken := _SET_BY_US & self.extra_body.keys():
+            raise ValueError(f"extra_body cannot set '{min(taken)}'")
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+    @property
+    def is_paid(self) -> bool:
+        return True
+
+    @property
+    def key_variable(self) -> str | None:
+        """OpenAI's key never goes to another server unless the study says so."""
+        return self.api_key_env or (None if self.base_url else "OPENAI_API_KEY")
+
+    def parameters(self) -> dict[str, Any]:
+        """The options that go with every request."""
+        reasoning = self.reasoning
+        if reasoning is None:
+            reasoning = bool(self.reasoning_effort or _REASONING_NAME.search(self.name))
+        options: dict[str, Any] = {"reasoning_effort": self.reasoning_effort}
+        if reasoning:
+            options.update(max_completion_tokens=self.max_tokens)
+        else:
+            options.update(
+                max_tokens=self.max_tokens, temperature=self.temperature, top_p=self.top_p
+            )
+        return {key: value for key, value in options.items() if value is not None} | self.extra_body
+
+    def check(self, root: Path, *, needs_prices: bool = False) -> None:
+        if needs_prices and self.prices is None:
+            raise Refusal(
+                f"a budget in dollars needs the prices of the model '{self.name}', in dollars per "
+                "million tokens: add prices: {input: ..., output: ...}"
+            )
+
+    def check_ready(self) -> None:
+        if self.key_variable is None:
+            return
+        key = os.environ.get(self.key_variable, "").strip()
+        # A key that was pasted in place of the variable's name can look like a name.
+        variable = self.key_variable if self.key_variable.isupper() else "named by api_key_env"
+        if not key:
+            raise Refusal(
+                f"the model '{self.name}' needs its key in the environment variable {variable}, "
+                "which is not set"
+            )
+        if not (key.isascii() and key.isprintable()):
+            raise Refusal(f"the environment variable {variable} holds characters that no key has")
+
+    def connect(self, root: Path) -> Client:
+        from ._openai_client import OpenAIClient
+
+        self.check_ready()
+        return OpenAIClient(self)
