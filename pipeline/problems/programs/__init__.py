@@ -12,18 +12,29 @@ Scores are maximized here; only `score_search` and `score_final` negate them.
 from evostudy.pipeline.problems.programs._evaluation import Evaluation, Reason
 from evostudy.pipeline.problems.programs._problem import ProgramProblem
 from evostudy.pipeline.problems.programs._task import Split, Task
-from evostudy.pipeline.problems.programs.isolation import Execution, Limits, Sandbox
+from evostudy.pipeline.problems.programs.bundled import BUNDLED_PROBLEMS
+from evostudy.pipeline.problems.programs.isolation import (
+    Access,
+    Execution,
+    Limits,
+    Sandbox,
+    Session,
+)
 
-PROGRAM_PROBLEMS: dict[str, type[ProgramProblem]] = {}
+PROGRAM_PROBLEMS: dict[str, type[ProgramProblem]] = {
+    problem.kind: problem for problem in BUNDLED_PROBLEMS
+}
 
 __all__ = [
     "PROGRAM_PROBLEMS",
+    "Access",
     "Evaluation",
     "Execution",
     "Limits",
     "ProgramProblem",
     "Reason",
     "Sandbox",
+    "Session",
     "Split",
     "Task",
 ]

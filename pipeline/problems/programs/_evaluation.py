@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from evostudy.pipeline.problems.programs.isolation import Failure, shorten
+from evostudy.pipeline.problems.programs.isolation import Execution, Failure, shorten
 
 Reason = Failure | Literal["rejected", "nan", "tampering", "evaluator"]
 """Why a program is invalid: a `Failure` of its process, `rejected` by the task's rules, a score
@@ -76,6 +76,14 @@ def invalid(
         artifacts=_storable_artifacts(artifacts),
         reason=reason,
     )
+
+
+def unfinished(execution: Execution, reason: Reason) -> Evaluation:
+    """The evaluation of a program that raised, died or passed a limit."""
+    # How much a program printed before it was stopped is a matter of chance.
+    was_stopped = execution.failure in ("timeout", "memory", "output", "processes")
+    output = {"output": execution.output} if execution.output and not was_stopped else {}
+    return invalid(reason, execution.error, artifacts=output)
 
 
 def _storable_metrics(metrics: Mapping[str, float]) -> dict[str, float]:

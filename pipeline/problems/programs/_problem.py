@@ -2,13 +2,19 @@
 
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+import msgspec
 
 from evostudy.pipeline.problems._problem import Problem
 from evostudy.pipeline.problems.programs._evaluation import Evaluation
 from evostudy.pipeline.problems.programs._task import Split, Task
+from evostudy.pipeline.problems.programs.isolation import Limits
 from evostudy.pipeline.results import FinalScore, Winner
 from evostudy.pipeline.settings import Count
+
+Seconds = Annotated[float, msgspec.Meta(gt=0, le=10**7)]
+Megabytes = Annotated[int, msgspec.Meta(ge=1, le=2**30)]
 
 
 class ProgramProblem(Problem, frozen=True, kw_only=True):
@@ -16,6 +22,12 @@ class ProgramProblem(Problem, frozen=True, kw_only=True):
 
     incidental: ClassVar[frozenset[str]] = frozenset({"parallel_evaluations"})
 
+    timeout_seconds: Seconds | None = None
+    """For one evaluation, or one stage of a cascade. The default is the task's own."""
+    memory_mb: Megabytes | None = None
+    output_mb: Megabytes | None = None
+    file_mb: Megabytes | None = None
+    processes: Count | None = None
     parallel_evaluations: Count | None = None
     """How many programs of one run may execute at once. The default is one for each core."""
 
@@ -38,6 +50,16 @@ class ProgramProblem(Problem, frozen=True, kw_only=True):
     def _open(self, root: Path, *, final: bool) -> AbstractContextManager[Task]:
         """The task for search, or with `final` the one whose only split is the final data."""
         raise NotImplementedError
+
+    def _limits(self, defaults: Limits) -> Limits:
+        """The task's own limits, overridden by those that the study sets."""
+        return Limits(
+            seconds=self.timeout_seconds or defaults.seconds,
+            memory_mb=self.memory_mb or defaults.memory_mb,
+            output_mb=self.output_mb or defaults.output_mb,
+            file_mb=self.file_mb or defaults.file_mb,
+            processes=self.processes or defaults.processes,
+        )
 
     def _evaluate(self, root: Path, winner: Winner, split: Split) -> Evaluation:
         if winner.program is None:

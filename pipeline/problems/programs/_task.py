@@ -1,8 +1,9 @@
 """An open problem: what a scaffold shows its model, and how it scores a program."""
 
+import hashlib
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import msgspec
@@ -25,11 +26,21 @@ class Task:
     suffix: str = ".py"
     evaluator_source: str
     """The scoring code, for methods that show it to their model."""
-    digests: dict[str, str]
-    """SHA-256 of the `statement`, `seed_program` and `evaluator`, and of a `card` or `config`."""
+    file_digests: Mapping[str, str] = field(default_factory=dict)
     protections: tuple[str, ...]
     """Those of `Sandbox.protections`, for the run's manifest."""
     scorers: Mapping[Split, Scorer]
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """SHA-256 of the `statement`, `seed_program`, `evaluator`, and any `card` or `config`."""
+        texts = {
+            "statement": self.statement,
+            "seed_program": self.seed_program,
+            "evaluator": self.evaluator_source,
+        }
+        hashed = {name: hashlib.sha256(text.encode()).hexdigest() for name, text in texts.items()}
+        return {**hashed, **self.file_digests}
 
     @property
     def has_validation(self) -> bool:

@@ -8,8 +8,14 @@ This package is the caller's side. `forkserver` is the other side: a separate pr
 holds the caller's secrets. docs/isolation.md says what is covered and what is not.
 """
 
-from evostudy.pipeline.problems.programs.isolation._execution import Execution, Failure, Limits
+from evostudy.pipeline.problems.programs.isolation._execution import (
+    Access,
+    Execution,
+    Failure,
+    Limits,
+)
 from evostudy.pipeline.problems.programs.isolation._sandbox import Sandbox
+from evostudy.pipeline.problems.programs.isolation._session import Session
 from evostudy.pipeline.problems.programs.isolation._text import shorten
 
-__all__ = ["Execution", "Failure", "Limits", "Sandbox", "shorten"]
+__all__ = ["Access", "Execution", "Failure", "Limits", "Sandbox", "Session", "shorten"]

@@ -1,5 +1,6 @@
-"""What untrusted code may use, and what came of running it."""
+"""What untrusted code may use and reach, and what came of running it."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -21,6 +22,20 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     """For standard output and error together, and again for each returned value."""
     file_mb: int = 512
     processes: int = 64
+
+
+class Access(msgspec.Struct, frozen=True, kw_only=True):
+    """What a fork may reach besides its scratch folder and the installed software."""
+
+    readable: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()
+    """Exceptions inside what is readable."""
+    workdir: Path | None = None
+    """The default is the scratch folder."""
+    network: bool = False
+    environment: dict[str, str] = {}
+    mechanisms: tuple[Literal["namespaces", "landlock"], ...] = ("namespaces", "landlock")
+    """The first that works on this machine enforces the above. With none, only limits apply."""
 
 
 class Execution(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,0 +1,66 @@
+"""How forks are made and ended where the system offers no more than POSIX does."""
+
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from dataclasses import dataclass
+
+from . import linux, processes
+from .protocol import Plan
+
+IS_LINUX = sys.platform == "linux"
+
+
+@dataclass
+class Fork:
+    """One untrusted process, as the server knows it."""
+
+    pid: int
+    """0 inside the fork itself."""
+    scratch: str
+    founders: list[int]
+    """The server's children that all of the fork's processes descend from."""
+    exit_code: int | None = None
+
+
+class Confinement:
+    """A process group and a scratch folder for each fork. Stronger mechanisms extend this."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.protections = ["clean_environment", "resource_limits"]
+        if IS_LINUX:
+            self.protections.append("no_survivors")
+
+    def start(self) -> None:
+        """Prepare the server, while it still has one thread. Raise `OSError` if unavailable."""
+        if IS_LINUX:
+            # Orphans then fall to the server, even those that left their process group.
+            linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)
+
+    def fork(self) -> Fork:
+        """Return twice, as `os.fork` does."""
+        scratch = os.path.realpath(tempfile.mkdtemp(prefix="evostudy-scratch-"))
+        pid = os.fork()
+        return Fork(pid, scratch, [pid])
+
+    def confine(self, fork: Fork) -> None:
+        """Runs in the fork, before any untrusted code."""
+        if IS_LINUX:
+            linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGKILL)
+
+    def kill(self, fork: Fork) -> None:
+        """Signal the fork's processes, without waiting for them."""
+        processes.kill([*processes.family(fork.founders), -fork.pid])
+
+    def kill_strays(self, founders: set[int]) -> bool:
+        """Kill the orphans that fell to the server, and say whether there were any."""
+        strays = [pid for pid in processes.children(os.getpid()) if pid not in founders]
+        processes.kill(processes.family(strays))
+        return bool(strays)
+
+    def clean(self, fork: Fork) -> None:
+        """Remove what an ended fork has left."""
+        shutil.rmtree(fork.scratch, ignore_errors=True)

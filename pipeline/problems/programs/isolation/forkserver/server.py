@@ -1,0 +1,154 @@
+"""The server: it imports libraries once, forks on request, and outlives every fork."""
+
+import gc
+import importlib
+import os
+import selectors
+import socket
+import time
+from contextlib import suppress
+
+from . import processes, untrusted
+from .confinement import IS_LINUX, Confinement, Fork
+from .landlock import Landlock
+from .namespaces import Namespaces
+from .protocol import Plan, encode, receive
+
+_MECHANISMS: dict[str, type[Confinement]] = {"namespaces": Namespaces, "landlock": Landlock}
+_REAP_SECONDS = 0.02
+
+
+def main(control_descriptor: int) -> None:
+    """Serve the caller at the other end of a socket, until it closes that or dies."""
+    os.set_inheritable(control_descriptor, False)
+    control = socket.socket(fileno=control_descriptor)
+    plan = Plan(**receive(control))
+    kinds = [_MECHANISMS[name] for name in plan.mechanisms if IS_LINUX]
+    confinement = next((kind for kind in kinds if _works(kind, plan)), Confinement)(plan)
+    confinement.start()
+    server = Server(control, confinement)
+    try:
+        server.serve()
+    finally:
+        server.end_all()
+    os._exit(0)
+
+
+def _works(kind: type[Confinement], plan: Plan) -> bool:
+    """Try a mechanism in a throwaway process, since a failure halfway cannot be undone."""
+    if trial := os.fork():
+        return os.waitpid(trial, 0)[1] == 0
+    try:
+        confinement = kind(plan)
+        confinement.start()
+        fork = confinement.fork()
+        if fork.pid == 0:
+            confinement.confine(fork)
+            os._exit(0)
+        _, status = os.waitpid(fork.pid, 0)
+        confinement.clean(fork)
+        os._exit(status != 0)
+    finally:
+        os._exit(1)
+
+
+class Server:
+    def __init__(self, control: socket.socket, confinement: Confinement) -> None:
+        self._control = control
+        self._confinement = confinement
+        self._plan = confinement.plan
+        self._prelude = compile(self._plan.prelude, untrusted.PRELUDE_FILE, "exec")
+        self._leashed: dict[socket.socket, Fork] = {}
+        self._dying: list[Fork] = []
+        self._selector = selectors.PollSelector()
+        self._selector.register(control, selectors.EVENT_READ)
+        self._preload(self._plan.preload)
+
+    def serve(self) -> None:
+        self._control.sendall(encode(self._confinement.protections))
+        while True:
+            timeout = _REAP_SECONDS if self._dying else None
+            ready = {key.fileobj for key, _ in self._selector.select(timeout)}
+            self._reap()
+            for leash in [leash for leash in self._leashed if leash in ready]:
+                self._answer(leash)
+            if self._control in ready:
+                descriptors: list[int] = []
+                libraries = receive(self._control, descriptors)
+                if libraries is None:
+                    return
+                if libraries:
+                    self._preload(libraries)
+                self._control.sendall(b"\n")
+                self._fork(*descriptors)
+
+    def end_all(self) -> None:
+        for leash in list(self._leashed):
+            self._end(leash)
+        while self._dying:
+            time.sleep(0.001)
+            self._reap()
+
+    def _preload(self, libraries: list[str]) -> None:
+        for name in libraries:
+            with suppress(Exception):  # The code that needs it will meet the error itself.
+                importlib.import_module(name)
+        # A fork's collector would otherwise touch, and so copy, every inherited page.
+        gc.freeze()
+        self._ceiling = untrusted.memory_ceiling(self._plan.memory_bytes)
+        self._memory_limit = processes.resident_bytes(os.getpid()) + self._plan.memory_bytes
+
+    def _fork(self, leash_descriptor: int, channel: int, output: int) -> None:
+        for descriptor in (leash_descriptor, channel, output):
+            os.set_inheritable(descriptor, False)
+        leash = socket.socket(fileno=leash_descriptor)
+        fork = self._confinement.fork()
+        if fork.pid == 0:
+            for connection in (self._control, leash, *self._leashed):
+                connection.close()
+            untrusted.live(self._confinement, fork, self._prelude, self._ceiling, channel, output)
+        os.close(channel)
+        os.close(output)
+        self._leashed[leash] = fork
+        self._selector.register(leash, selectors.EVENT_READ)
+
+    def _answer(self, leash: socket.socket) -> None:
+        with suppress(ConnectionError):
+            if leash.recv(1):
+                leash.sendall(encode(self._condition(self._leashed[leash])))
+                return
+        self._end(leash)
+
+    def _condition(self, fork: Fork) -> dict[str, object]:
+        if fork.exit_code is not None:
+            return {"exit_code": fork.exit_code}
+        family = processes.family([fork.pid])
+        if len(family) > self._plan.processes:
+            return {"failure": "processes"}
+        if processes.exceeds_memory(family, self._memory_limit):
+            return {"failure": "memory"}
+        return {}
+
+    def _end(self, leash: socket.socket) -> None:
+        fork = self._leashed.pop(leash)
+        self._confinement.kill(fork)
+        self._dying.append(fork)
+        self._selector.unregister(leash)
+        leash.close()
+
+    def _reap(self) -> None:
+        forks = [*self._leashed.values(), *self._dying]
+        with suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                pid, status = ended
+                for fork in forks:
+                    if pid in fork.founders:
+                        fork.founders.remove(pid)
+                    if pid == fork.pid:
+                        fork.exit_code = os.waitstatus_to_exitcode(status)
+        finished = [fork for fork in self._dying if not fork.founders]
+        founders = {pid for fork in forks for pid in fork.founders}
+        if finished and not self._confinement.kill_strays(founders):
+            for fork in finished:
+                self._confinement.clean(fork)
+                self._dying.remove(fork)
