@@ -2,6 +2,8 @@
 
 The event stream is a run's only record. The document's `run`, `agent_sessions`, `provenance` and
 `summary` are derived from the events below, whatever scaffold emitted them.
+`run_dir_to_etif` and `export_etif` make the document, also from other programs' runs (`legacy`),
+and `validate_etif` checks it.
 
     with TrajectoryWriter(folder, previous) as journal:
         earlier = list(read_rows(folder))  # empty unless this run resumes
@@ -16,8 +18,8 @@ back as dicts. Causes and candidates must already be in the stream. A `failed` e
 What a producer emits, with the keys of `details`:
 
 run/start, run/resume
-    Open a segment: `start` first, then `resume` in each later process. `run_id`, `scaffold`, `task`,
-    `model` (strings or None), `seed`, `provenance` (`Provenance`).
+    Open a segment: `start` first, then `resume` in each later process. `run_id`, `scaffold`,
+    `task`, `model` (strings or None), `seed`, `provenance` (`Provenance`).
 run/complete, run/fail, run/interrupt
     Close it: `reason`. The selected program is an output in the role `winner`.
 checkpoint/save, checkpoint/load
@@ -26,15 +28,15 @@ selection/select
     `selection_strategy`, `selection_mode`, `parent_candidate_id`, `inspiration_candidate_ids`,
     `pool_size`; inputs in the roles `parent` and `inspiration`.
 model_call/generate
-    Once per logical call: `purpose`, `call_id`, `model`, `prompt`, `response`, `parameters`, `usage`
-    (`Usage` or None, over all rounds), `tooling` (`Tooling` or None).
+    Once per logical call: `purpose`, `call_id`, `model`, `prompt`, `response`, `parameters`,
+    `usage` (`Usage` or None, over all rounds), `tooling` (`Tooling` or None).
 tool/execute
     After its model call, and caused by it: `model_call_id` (None for an agent's), `tool_call_id`,
-    `call_index` (1, 2, ... within the call), `round` (from 1), `tool_name`, `tool_type`, `arguments`,
-    `result` (None if it failed). The writer moves a large result to an artifact.
+    `call_index` (1, 2, ... within the call), `round` (from 1), `tool_name`, `tool_type`,
+    `arguments`, `result` (None if it failed). The writer moves a large result to an artifact.
 proposal/initialize, mutate, rewrite, crossover, snapshot, generate
-    `new_candidates`; inputs in the role `parent`; `operator`, `content_changed`, `call_id`. Caused by
-    its model call and that call's tool events.
+    `new_candidates`; inputs in the role `parent`; `operator`, `content_changed`, `call_id`. Caused
+    by its model call and that call's tool events.
 evaluation/evaluate, validate, reuse
     The first candidate among the inputs is the one judged. `evaluation_stage` (`search`,
     `validation`, `verification`, `strategy_window`), `data_split`, `reason`, and `result`: an
@@ -58,9 +60,11 @@ Siblings from one call share their parent and `call_id`. The `extensions` of the
 `admission: {"status": "rejected", "verdict": "not_selected"}` in its details.
 """
 
-from ._errors import EtifError, InvalidTrajectory, UnsupportedSchema
-from ._files import STREAM_FILE, TOOL_LEDGER_FILE
-from ._model import (
+from evostudy.pipeline.etif._errors import EtifError, InvalidTrajectory, UnsupportedSchema
+from evostudy.pipeline.etif._export import export_etif, run_dir_to_etif
+from evostudy.pipeline.etif._files import DOCUMENT_FILE, STREAM_FILE, TOOL_LEDGER_FILE
+from evostudy.pipeline.etif._final import encode_final_evaluation
+from evostudy.pipeline.etif._model import (
     AgentSession,
     Artifact,
     Candidate,
@@ -83,11 +87,15 @@ from ._model import (
     candidate_ref,
     new_candidate,
 )
-from ._stream import read_rows
-from ._timeline import EventFields
-from ._writer import TrajectoryWriter
+from evostudy.pipeline.etif._schema import json_schema
+from evostudy.pipeline.etif._sources import is_etif_source
+from evostudy.pipeline.etif._stream import read_rows
+from evostudy.pipeline.etif._timeline import EventFields
+from evostudy.pipeline.etif._validation import validate_etif
+from evostudy.pipeline.etif._writer import TrajectoryWriter
 
 __all__ = [
+    "DOCUMENT_FILE",
     "STREAM_FILE",
     "TOOL_LEDGER_FILE",
     "AgentSession",
@@ -115,6 +123,12 @@ __all__ = [
     "UnsupportedSchema",
     "Usage",
     "candidate_ref",
+    "encode_final_evaluation",
+    "export_etif",
+    "is_etif_source",
+    "json_schema",
     "new_candidate",
     "read_rows",
+    "run_dir_to_etif",
+    "validate_etif",
 ]

@@ -1,5 +1,14 @@
 """Everything that this package raises for bad input."""
 
+from collections.abc import Callable
+
+Report = Callable[[str, str, str], None]
+"""Takes an event's id, the name of the rule that it breaks, and how."""
+
+
+def describe_problem(place: str, rule: str, finding: str) -> str:
+    return f"{place} [{rule}]: {finding}"
+
 
 class EtifError(ValueError):
     """A trajectory cannot be read, written or converted. The message says why."""

@@ -1,17 +1,21 @@
 """The files of a run folder, and how bytes get into them."""
 
 import hashlib
+import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
 import msgspec
 
-from ._model import Artifact
+from evostudy.pipeline.etif._errors import EtifError
+from evostudy.pipeline.etif._model import Artifact
 
 STREAM_FILE = "evolutionary_trajectory.jsonl"
+DOCUMENT_FILE = "etif.json"
 TOOL_LEDGER_FILE = "tool_calling_trajectory.jsonl"
 ARTIFACTS_FOLDER = "etif_artifacts"
 CHECKPOINTS_FOLDER = "checkpoints"
@@ -64,3 +68,34 @@ def store_artifact(folder: Path, data: bytes, suffix: str) -> Artifact:
         with replacing(folder / artifact.path) as file:
             file.write(data)
     return artifact
+
+
+def locate_artifact(folder: Path, artifact: Artifact) -> Path:
+    """The file of an artifact, once it is known to lie inside `folder` and to be unchanged."""
+    relative = PurePosixPath(artifact.path)
+    file = folder / relative
+    try:
+        if (
+            relative.is_absolute()
+            or "\0" in artifact.path
+            or ".." in relative.parts
+            or not Path(os.path.realpath(file)).is_relative_to(folder.resolve())
+        ):
+            raise EtifError(f"the artifact {artifact.path!r} lies outside the trajectory's folder")
+        if not file.is_file():
+            raise EtifError(f"the artifact {artifact.path!r} is missing from {folder}")
+        if file.stat().st_size != artifact.size_bytes or sha256_of(file) != artifact.sha256:
+            raise EtifError(f"the artifact {artifact.path!r} differs from its size or SHA-256")
+    except OSError as error:
+        raise EtifError(f"the artifact {artifact.path!r} cannot be read: {error}") from None
+    return file
+
+
+def sha256_of(file: Path) -> str:
+    with file.open("rb") as contents:
+        return hashlib.file_digest(contents, "sha256").hexdigest()
+
+
+def copy_whole(source: Path, destination: Path) -> None:
+    with source.open("rb") as original, replacing(destination) as copy:
+        shutil.copyfileobj(original, copy)

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Final, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
 SCHEMA_VERSION: Final = "ETIF-v1.1"
 ROW_SCHEMA_VERSION: Final = "trajectory-event-v1"
@@ -44,6 +45,14 @@ class EntityRef(Struct, gc=False):
 def candidate_ref(candidate_id: str, role: str) -> EntityRef:
     """A reference to a candidate, for an event's `inputs` or `outputs`."""
     return EntityRef("candidate", candidate_id, role)
+
+
+def first_candidate(references: list[EntityRef], role: str | None = None) -> str | None:
+    """The id of the first candidate referred to, in `role` if one is given."""
+    for reference in references:
+        if reference.entity_type == "candidate" and role in (None, reference.role):
+            return reference.entity_id
+    return None
 
 
 class EventError(Struct, gc=False):
@@ -140,7 +149,7 @@ def new_candidate(
     )
 
 
-class Event(Struct):
+class Event(Struct, forbid_unknown_fields=True):
     """One behaviour. Every key is always present; what does not apply is null or empty."""
 
     event_id: Name
@@ -166,7 +175,12 @@ class EventRow(Event):
     """A line of the raw stream: an event, with the candidates that it creates."""
 
     schema_version: Literal["trajectory-event-v1"]
-    new_candidates: list[Candidate]
+    new_candidates: list[Candidate] = []
+
+
+def without_candidates(row: EventRow) -> Event:
+    """A row's event, as a document holds it."""
+    return Event(*astuple(row)[: len(Event.__struct_fields__)])
 
 
 class Segment(Struct, kw_only=True):
@@ -227,6 +241,7 @@ class Summary(Struct, kw_only=True):
     event_type_counts: dict[str, int] = {}
     model_call_count: Natural = 0
     evaluation_count: Natural = 0
+    evaluation_stage_counts: dict[str, int] = {}
     reused_evaluation_count: Natural = 0
     skipped_evaluation_count: Natural = 0
     failed_evaluation_count: Natural = 0

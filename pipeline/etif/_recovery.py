@@ -6,16 +6,18 @@ from pathlib import Path
 
 import msgspec
 
-from ._files import (
+from evostudy.pipeline.etif._files import (
     ARTIFACTS_FOLDER,
     CHECKPOINTS_FOLDER,
     STREAM_FILE,
     TOOL_LEDGER_FILE,
+    copy_whole,
     encode,
     replacing,
 )
-from ._model import EventRow
-from ._stream import read_rows
+from evostudy.pipeline.etif._json import is_json
+from evostudy.pipeline.etif._model import EventRow
+from evostudy.pipeline.etif._stream import read_rows
 
 ORPHANS_FILE = "tool_calling_orphans.jsonl"
 
@@ -33,8 +35,7 @@ def continue_from(previous: Path, folder: Path) -> None:
             )
     for name in (ORPHANS_FILE, TOOL_LEDGER_FILE, STREAM_FILE):
         if (previous / name).is_file():
-            with (previous / name).open("rb") as source, replacing(folder / name) as copy:
-                shutil.copyfileobj(source, copy)
+            copy_whole(previous / name, folder / name)
 
 
 def mend_last_line(stream: Path) -> None:
@@ -45,10 +46,10 @@ def mend_last_line(stream: Path) -> None:
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as view:
             start = view.rfind(b"\n") + 1
         file.seek(start)
-        if _parsed(file.read()) is None:
-            file.truncate(start)
-        else:
+        if is_json(file.read()):
             file.write(b"\n")
+        else:
+            file.truncate(start)
 
 
 def reconcile_ledgers(folder: Path) -> None:

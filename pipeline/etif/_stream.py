@@ -5,20 +5,21 @@ from pathlib import Path
 
 import msgspec
 
-from ._errors import EtifError
-from ._files import STREAM_FILE
-from ._model import EventRow
+from evostudy.pipeline.etif._facts import name_of
+from evostudy.pipeline.etif._files import STREAM_FILE
+from evostudy.pipeline.etif._json import convert, json_lines, parse
+from evostudy.pipeline.etif._model import EventRow
 
 _decode_row = msgspec.json.Decoder(EventRow).decode
 
 
 def read_rows(path: Path) -> Iterator[EventRow]:
-    """The rows of a raw stream, or of a run folder's, one at a time. A torn last line is left out."""
+    """The rows of a raw stream, or of a run folder's, one at a time, less a torn last line."""
     path = path / STREAM_FILE if path.is_dir() else path
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                yield _decode_row(line)
-            except msgspec.DecodeError as error:
-                if line.endswith(b"\n"):
-                    raise EtifError(f"{path}, line {number}: {error}") from None
+    for number, line in json_lines(path):
+        try:
+            row = _decode_row(line)
+        except (ValueError, RecursionError):
+            place = f"{path}, line {number}"
+            row = convert(parse(line, place), EventRow, f"{name_of(line, place)} [envelope]")
+        yield row

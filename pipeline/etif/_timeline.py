@@ -1,11 +1,12 @@
-"""Numbering events."""
+"""Filling in an event's envelope."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any, TypedDict, Unpack
 
 import msgspec
 
-from ._model import (
+from evostudy.pipeline.etif._model import (
     ROW_SCHEMA_VERSION,
     Candidate,
     Component,
@@ -40,6 +41,11 @@ class EventFields(TypedDict, total=False):
     details: Mapping[str, Any]
     extensions: Mapping[str, Any]
     new_candidates: Iterable[Candidate]
+
+
+def timestamp(moment: datetime) -> str:
+    """A time in UTC, as `recorded_at` spells it."""
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def build_row(

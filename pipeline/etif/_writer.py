@@ -1,16 +1,24 @@
 """Appending to the raw stream and its tool ledger."""
 
-import shutil
 import threading
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self, Unpack
 
-from ._files import STREAM_FILE, TOOL_LEDGER_FILE, encode, replacing, store_artifact
-from ._model import Artifact, EventRow, EventType
-from ._recovery import continue_from, mend_last_line, reconcile_ledgers
-from ._stream import read_rows
-from ._timeline import EventFields, build_row
+from evostudy.pipeline.etif._errors import InvalidTrajectory, describe_problem
+from evostudy.pipeline.etif._facts import decode_checked_row
+from evostudy.pipeline.etif._files import (
+    STREAM_FILE,
+    TOOL_LEDGER_FILE,
+    copy_whole,
+    encode,
+    store_artifact,
+)
+from evostudy.pipeline.etif._guarantees import Guarantees
+from evostudy.pipeline.etif._json import json_lines
+from evostudy.pipeline.etif._model import Artifact, EventRow, EventType
+from evostudy.pipeline.etif._recovery import continue_from, mend_last_line, reconcile_ledgers
+from evostudy.pipeline.etif._timeline import EventFields, build_row, timestamp
 
 INLINE_RESULT_BYTES = 8192
 
@@ -26,32 +34,37 @@ class TrajectoryWriter:
         self.folder = folder
         self.event_count = 0
         self._lock = threading.Lock()
+        self._guarantees = Guarantees(_refuse, forward_references=False)
         folder.mkdir(parents=True, exist_ok=True)
         stream = folder / STREAM_FILE
         if previous is not None and not stream.exists():
             continue_from(previous, folder)
         stream.touch()
         mend_last_line(stream)
-        for row in read_rows(stream):
-            self.event_count = row.sequence
+        for number, line in json_lines(stream):
+            self._accept(line, f"{stream}, line {number}")
         reconcile_ledgers(folder)
         self._stream = stream.open("ab")
         self._ledger = (folder / TOOL_LEDGER_FILE).open("ab")
 
     def emit(self, event_type: EventType, action: str, **fields: Unpack[EventFields]) -> EventRow:
-        """Number, date and append one event. It has reached the OS when this returns."""
+        """Number, date and append one event. It has reached the OS when this returns.
+
+        An event that breaks the envelope or a guarantee raises `InvalidTrajectory` and changes
+        nothing.
+        """
         is_tool_call = (event_type, action) == ("tool", "execute")
         with self._lock:
-            fields.setdefault("recorded_at", _now())
+            fields.setdefault("recorded_at", timestamp(datetime.now(UTC)))
             row = build_row(self.event_count + 1, event_type, action, **fields)
             if is_tool_call:
                 self._move_large_result(row.details)
             line = encode(row) + b"\n"
+            self._accept(line, f"{event_type}/{action}")
             # The stream goes first: the ledger can be rebuilt from it.
             for file in (self._stream, self._ledger) if is_tool_call else (self._stream,):
                 file.write(line)
                 file.flush()
-            self.event_count += 1
         return row
 
     def store_artifact(self, data: bytes, suffix: str = ".txt") -> Artifact:
@@ -60,12 +73,8 @@ class TrajectoryWriter:
 
     def snapshot_tools(self, checkpoint: Path) -> None:
         """Write every tool call so far into the folder `checkpoint`."""
-        with (
-            self._lock,
-            (self.folder / TOOL_LEDGER_FILE).open("rb") as ledger,
-            replacing(checkpoint / TOOL_LEDGER_FILE) as snapshot,
-        ):
-            shutil.copyfileobj(ledger, snapshot)
+        with self._lock:
+            copy_whole(self.folder / TOOL_LEDGER_FILE, checkpoint / TOOL_LEDGER_FILE)
 
     def close(self) -> None:
         self._stream.close()
@@ -76,6 +85,11 @@ class TrajectoryWriter:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _accept(self, line: bytes, place: str) -> None:
+        row = decode_checked_row(line, place)
+        self._guarantees.check(row, row.new_candidates)
+        self.event_count = row.sequence
 
     def _move_large_result(self, details: dict[str, Any]) -> None:
         result = details.setdefault("result", None)
@@ -90,5 +104,5 @@ class TrajectoryWriter:
             details.update(result=None, result_artifact=artifact, result_media_type=media_type)
 
 
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+def _refuse(event_id: str, rule: str, finding: str) -> None:
+    raise InvalidTrajectory([describe_problem(event_id, rule, finding)])

@@ -1,0 +1,96 @@
+"""Checking an ETIF v1.1 document."""
+
+import math
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
+
+import msgspec
+
+from evostudy.pipeline.etif._audit import Audit
+from evostudy.pipeline.etif._errors import InvalidTrajectory
+from evostudy.pipeline.etif._facts import AnyObject, CheckedEvent, decode_checked_event
+from evostudy.pipeline.etif._json import reading
+from evostudy.pipeline.etif._model import AgentSession, Candidate, Provenance, Run
+
+E = TypeVar("E")
+
+
+class _Document(msgspec.Struct, Generic[E]):
+    schema_version: Literal["ETIF-v1.1"]
+    run: Run
+    candidates: list[Candidate]
+    events: list[E]
+    agent_sessions: list[AgentSession]
+    provenance: Provenance
+    summary: dict[str, Any]
+    extensions: AnyObject
+
+
+class NotADocument(InvalidTrajectory):
+    """The root is not that of v1.1. It may be another format's."""
+
+
+def check_document(text: str, file: Path) -> None:
+    """Raise `InvalidTrajectory` unless `text`, read from `file`, keeps every rule."""
+    audit = Audit(file.parent)
+    document = _decode(text, file, audit)
+    created: dict[str, list[Candidate]] = defaultdict(list)
+    for candidate in document.candidates:
+        created[candidate.created_by_event_id].append(candidate)
+    for event in document.events:
+        audit.check(event, created.pop(event.event_id, ()))
+    for event_id, candidates in created.items():
+        for candidate in candidates:
+            finding = f"{candidate.candidate_id!r} names this creation event, which does not exist"
+            audit.report(event_id, "single-creation", finding)
+    _check_sections(document, audit)
+    audit.conclude()
+
+
+def _decode(text: str, file: Path, audit: Audit) -> _Document[CheckedEvent]:
+    try:
+        return msgspec.json.decode(text, type=_Document[CheckedEvent])
+    except (ValueError, RecursionError):
+        pass
+    # Read again, event by event, to name each one that is malformed.
+    try:
+        events = msgspec.json.decode(text, type=_Document[msgspec.Raw]).events
+    except (ValueError, RecursionError) as error:
+        raise NotADocument([f"{file} [document]: {error}"]) from None
+    for index, event in enumerate(events):
+        try:
+            decode_checked_event(bytes(event), f"events[{index}]")
+        except InvalidTrajectory as error:
+            audit.add_problems(error.problems)
+    audit.conclude()
+    with reading(file):
+        return msgspec.json.decode(text, type=_Document[CheckedEvent])
+
+
+def _check_sections(document: _Document[CheckedEvent], audit: Audit) -> None:
+    known = audit.guarantees
+    for key, derived in msgspec.to_builtins(audit.summary()).items():
+        # Another producer's summary need not have every key of ours.
+        if key in document.summary and not _agree(stated := document.summary[key], derived):
+            audit.report("summary", "summary", f"{key} is {stated!r}; the events give {derived!r}")
+    winner = document.run.winner_candidate_id
+    if winner is not None and winner not in known.candidate_ids:
+        audit.report("run", "candidate-reference", f"there is no candidate {winner!r}")
+    for index, session in enumerate(document.agent_sessions):
+        place = f"agent_sessions[{index}]"
+        for event_id in (session.started_by_event_id, session.ended_by_event_id):
+            if event_id is not None and event_id not in known.event_ids:
+                audit.report(place, "agent-session", f"there is no event {event_id!r}")
+        if session.native_trace is not None:
+            audit.check_artifact(place, session.native_trace)
+
+
+def _agree(stated: Any, derived: Any) -> bool:
+    """Equality, except that sums may differ in their rounding and zero counts may be left out."""
+    if isinstance(stated, dict) and isinstance(derived, dict):
+        unstated = (value for key, value in derived.items() if key not in stated)
+        return not any(unstated) and all(_agree(stated[key], derived.get(key, 0)) for key in stated)
+    if isinstance(stated, float) and isinstance(derived, float):
+        return math.isclose(stated, derived, rel_tol=1e-12)
+    return bool(stated == derived)

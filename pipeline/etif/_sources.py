@@ -1,0 +1,157 @@
+"""Finding the trajectory that a path holds, and telling which kind it is."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evostudy.pipeline.etif._document_check import check_document
+from evostudy.pipeline.etif._errors import EtifError, UnsupportedSchema
+from evostudy.pipeline.etif._files import DOCUMENT_FILE, STREAM_FILE
+from evostudy.pipeline.etif._final import with_final_evaluations
+from evostudy.pipeline.etif._json import convert, json_lines, parse, read_text
+from evostudy.pipeline.etif._model import (
+    ROW_SCHEMA_VERSION,
+    SCHEMA_VERSION,
+    EventRow,
+    EvolutionaryTrajectory,
+)
+from evostudy.pipeline.etif._recording import Recording
+from evostudy.pipeline.etif._secrets import self_redacted, without_named_secrets
+from evostudy.pipeline.etif._stream import read_rows
+from evostudy.pipeline.etif.legacy import (
+    V01_VERSION,
+    read_galapagos_run,
+    read_openevolve_run,
+    read_v01,
+)
+
+SOURCE_FILES = (
+    STREAM_FILE,
+    "evolution_events.jsonl",
+    "trajectory.jsonl",
+    "evolution_trace.jsonl",
+    "evolution_trace.jsonl.gz",
+    "evolution_trace.json",
+    DOCUMENT_FILE,
+)
+"""In order of preference: what a run wrote comes before what was exported from it."""
+
+_SNIFFED_BYTES = 1 << 16
+_MARKERS = (b'"ETIF-v', b'"trajectory-event-v', b'"child_id"', b'"new_best"')
+
+
+def is_etif_source(path: Path) -> bool:
+    """Whether `path` looks like a trajectory, or a folder with one. Reads at most 128 KiB."""
+    if path.is_dir():
+        return any((path / name).is_file() for name in SOURCE_FILES)
+    if not path.is_file():
+        return False
+    if path.name in SOURCE_FILES:
+        return True
+    with path.open("rb") as file:
+        head = file.read(_SNIFFED_BYTES)
+        file.seek(max(0, path.stat().st_size - _SNIFFED_BYTES))
+        ends = head + file.read()
+    if holds_lines(path):
+        return any(marker in ends for marker in _MARKERS)
+    return re.search(rb'"schema_version"\s*:\s*"ETIF-v', ends) is not None
+
+
+def find_source(path: Path) -> Path:
+    """The file to read for `path`."""
+    if path.is_file():
+        return path
+    if not path.is_dir():
+        raise EtifError(f"{path} does not exist.")
+    for name in SOURCE_FILES:
+        if (path / name).is_file():
+            return path / name
+    raise EtifError(
+        f"{path} holds no trajectory: none of {', '.join(SOURCE_FILES)}. Galapagos 0.4 writes one "
+        "only with --emit-etif, and OpenEvolve only with `evolution_trace: {enabled: true}`."
+    )
+
+
+def holds_lines(file: Path) -> bool:
+    return file.suffix.lower() in (".jsonl", ".ndjson", ".gz")
+
+
+def is_raw_stream(file: Path) -> bool:
+    if file.name in SOURCE_FILES[:2]:
+        return True
+    return holds_lines(file) and "event_id" in _first_row(file)
+
+
+def open_recording(file: Path) -> Recording:
+    if is_raw_stream(file):
+        return _stream_recording(file)
+    if holds_lines(file):
+        first = _first_row(file)
+        if "child_id" in first:
+            return read_openevolve_run(file)
+        if "iteration" in first:
+            return read_galapagos_run(file)
+        raise EtifError(f"{file} is no trajectory: it does not start with an event or a candidate.")
+
+    text = read_text(file)
+    root = parse(text, file)
+    if isinstance(root, dict) and isinstance(root.get("traces"), list):
+        return read_openevolve_run(file, root["traces"])
+    version = root.get("schema_version") if isinstance(root, dict) else None
+    if version == V01_VERSION:
+        return read_v01(file, root)
+    if version == SCHEMA_VERSION:
+        check_document(text, file)
+        return _document_recording(file, root)
+    if isinstance(version, str) and version.startswith("ETIF"):
+        raise unsupported(version)
+    raise EtifError(f"{file} is no trajectory: its schema_version is {version!r}.")
+
+
+def unsupported(version: str) -> UnsupportedSchema:
+    number = bare_version(version)
+    reason = "has no public definition" if number in ("1.0", "0.3") else "is unknown"
+    return UnsupportedSchema(
+        f"ETIF version {number} {reason}, so it can be neither read nor written. Use v1.1 or v0.1."
+    )
+
+
+def bare_version(version: str) -> str:
+    return version.lower().removeprefix("etif-").removeprefix("v")
+
+
+def _first_row(file: Path) -> dict[str, Any]:
+    for number, line in json_lines(file):
+        place = f"{file}, line {number}"
+        return convert(parse(line, place), dict[str, Any], place)
+    return {}
+
+
+def _stream_recording(file: Path) -> Recording:
+    def rows() -> Iterator[EventRow]:
+        return with_final_evaluations(map(without_named_secrets, read_rows(file)), file.parent)
+
+    return Recording(file.parent, rows)
+
+
+def _document_recording(file: Path, root: dict[str, Any]) -> Recording:
+    document = convert(root, EvolutionaryTrajectory, file)
+    created = defaultdict(list)
+    for candidate in document.candidates:
+        created[candidate.created_by_event_id].append(candidate)
+
+    def rows() -> Iterator[EventRow]:
+        for event in document.events:
+            row = EventRow(
+                **msgspec.structs.asdict(event),
+                schema_version=ROW_SCHEMA_VERSION,
+                new_candidates=created.get(event.event_id, []),
+            )
+            yield without_named_secrets(row)
+
+    stated = ("run", "agent_sessions", "provenance", "extensions")
+    return Recording(file.parent, rows, {key: self_redacted(root[key]) for key in stated})
