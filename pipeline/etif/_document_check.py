@@ -1,7 +1,10 @@
 """Checking an ETIF v1.1 document."""
 
+import gc
 import math
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
@@ -31,6 +34,19 @@ class NotADocument(InvalidTrajectory):
     """The root is not that of v1.1. It may be another format's."""
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A document has no cycles, and looking for them among its lists takes longer than parsing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def check_document(text: str, file: Path) -> None:
     """Raise `InvalidTrajectory` unless `text`, read from `file`, keeps every rule."""
     audit = Audit(file.parent)
@@ -93,4 +109,4 @@ def _agree(stated: Any, derived: Any) -> bool:
         return not any(unstated) and all(_agree(stated[key], derived.get(key, 0)) for key in stated)
     if isinstance(stated, float) and isinstance(derived, float):
         return math.isclose(stated, derived, rel_tol=1e-12)
-    return bool(stated == derived)
+    return not isinstance(stated, bool) and bool(stated == derived)

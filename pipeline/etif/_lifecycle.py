@@ -1,10 +1,10 @@
 """Deriving a document's `run`, `provenance` and `agent_sessions` from its events."""
 
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
 
-from evostudy.pipeline.etif._json import convert
 from evostudy.pipeline.etif._model import (
     AgentSession,
     Event,
@@ -49,9 +49,9 @@ class Lifecycle:
             self.run.segments[-1].last_sequence = event.sequence
 
     def _open_segment(self, event: Event) -> None:
-        run = self.run = _updated(self.run, event, _IDENTITY)
-        if (digests := event.details.get("provenance")) is not None:
-            self.provenance = convert(digests, Provenance, event.event_id)
+        run = self.run = _updated(self.run, event.details, _IDENTITY)
+        if isinstance(digests := event.details.get("provenance"), dict):
+            self.provenance = _updated(self.provenance, digests, Provenance.__struct_fields__)
         if run.segments and run.segments[-1].status is None:
             run.segments[-1].status = "interrupted"
         for index in self._open_sessions.values():
@@ -73,12 +73,12 @@ class Lifecycle:
         if event.action != "start" and event.action not in _ENDINGS:
             return
         sessions = self.agent_sessions
-        session_id = _updated(AgentSession(), event, ("session_id",)).session_id
+        session_id = _updated(AgentSession(), event.details, ("session_id",)).session_id
         index = self._open_sessions.pop(session_id, None)
         if index is None or event.action == "start":
             index = len(sessions)
             sessions.append(AgentSession())
-        session = sessions[index] = _updated(sessions[index], event, _RECEIPT)
+        session = sessions[index] = _updated(sessions[index], event.details, _RECEIPT)
         if event.action == "start":
             session.started_by_event_id = event.event_id
             self._open_sessions[session_id] = index
@@ -86,10 +86,14 @@ class Lifecycle:
             session.ended_by_event_id, session.status = event.event_id, event.status
 
 
-def _updated(record: T, event: Event, keys: tuple[str, ...]) -> T:
-    """`record` with the values that the event's details give for `keys`."""
-    given: dict[str, Any] = {
-        key: value for key in keys if (value := event.details.get(key)) is not None
-    }
-    checked = convert(given, type(record), event.event_id)
-    return msgspec.structs.replace(record, **{key: getattr(checked, key) for key in given})
+def _updated(record: T, details: dict[str, Any], keys: tuple[str, ...]) -> T:
+    """`record` with the values that `details` gives for `keys`.
+
+    These keys are our choice. If another producer means something else by one, it stays unknown.
+    """
+    for key in keys:
+        if (value := details.get(key)) is not None:
+            with suppress(msgspec.ValidationError):
+                checked = msgspec.convert({key: value}, type(record))
+                record = msgspec.structs.replace(record, **{key: getattr(checked, key)})
+    return record

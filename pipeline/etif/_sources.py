@@ -139,7 +139,8 @@ def _stream_recording(file: Path) -> Recording:
 
 
 def _document_recording(file: Path, root: dict[str, Any]) -> Recording:
-    document = convert(root, EvolutionaryTrajectory, file)
+    # The summary has been checked, and is derived anew.
+    document = convert(root | {"summary": {}}, EvolutionaryTrajectory, file)
     created = defaultdict(list)
     for candidate in document.candidates:
         created[candidate.created_by_event_id].append(candidate)
