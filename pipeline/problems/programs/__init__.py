@@ -13,6 +13,7 @@ from evostudy.pipeline.problems.programs._evaluation import Evaluation, Reason
 from evostudy.pipeline.problems.programs._problem import ProgramProblem
 from evostudy.pipeline.problems.programs._task import Split, Task
 from evostudy.pipeline.problems.programs.bundled import BUNDLED_PROBLEMS
+from evostudy.pipeline.problems.programs.folders import TaskFolder
 from evostudy.pipeline.problems.programs.isolation import (
     Access,
     Execution,
@@ -22,7 +23,7 @@ from evostudy.pipeline.problems.programs.isolation import (
 )
 
 PROGRAM_PROBLEMS: dict[str, type[ProgramProblem]] = {
-    problem.kind: problem for problem in BUNDLED_PROBLEMS
+    problem.kind: problem for problem in (TaskFolder, *BUNDLED_PROBLEMS)
 }
 
 __all__ = [

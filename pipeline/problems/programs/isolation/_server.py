@@ -17,7 +17,7 @@ _BOOT = (
     "import sys; sys.path.insert(0, sys.argv.pop()); from forkserver.server import main; "
     "del sys.path[0]; main(int(sys.argv.pop()))"
 )
-_INHERITED = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
+_INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA")
 _EXIT_SECONDS = 10
 
@@ -112,6 +112,7 @@ def _clean_environment() -> dict[str, str]:
         **{f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD},
         "LANG": "C.UTF-8",
         "MPLBACKEND": "agg",
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
         "PYTHONHASHSEED": "0",
         "PYTHONPATH": os.pathsep.join(str(folder.absolute()) for folder in search_path),
         "PYTHONUSERBASE": site.getuserbase(),

@@ -28,8 +28,10 @@ class Fork:
 class Confinement:
     """A process group and a scratch folder for each fork. Stronger mechanisms extend this."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, home: str) -> None:
         self.plan = plan
+        self.home = home
+        """The server's own temporary folder."""
         self.protections = ["clean_environment", "resource_limits"]
         if IS_LINUX:
             self.protections.append("no_survivors")
@@ -42,7 +44,7 @@ class Confinement:
 
     def fork(self) -> Fork:
         """Return twice, as `os.fork` does."""
-        scratch = os.path.realpath(tempfile.mkdtemp(prefix="evostudy-scratch-"))
+        scratch = os.path.realpath(tempfile.mkdtemp(prefix="", dir=self.home))
         pid = os.fork()
         return Fork(pid, scratch, [pid])
 

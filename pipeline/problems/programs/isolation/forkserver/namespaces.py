@@ -8,7 +8,6 @@ to create a user namespace.
 import os
 import shutil
 import struct
-import sys
 from pathlib import Path
 
 from . import linux, processes
@@ -33,8 +32,8 @@ _LINKS = {
 
 
 class Namespaces(Confinement):
-    def __init__(self, plan: Plan) -> None:
-        super().__init__(plan)
+    def __init__(self, plan: Plan, home: str) -> None:
+        super().__init__(plan, home)
         self.protections += ["namespaces", "private_files", "no_outside_writes", "no_signals"]
         self.protections += [] if plan.network else ["no_network"]
         self._sleep = shutil.which("sleep") or "/bin/sleep"
@@ -44,7 +43,7 @@ class Namespaces(Confinement):
             for path in sorted(with_targets(map(Path, plan.hidden)), reverse=True)
             if any(map(path.is_relative_to, shown))
         ]
-        empty = map(Path, [SCRATCH, "/tmp", "/dev/shm", "/proc", plan.workdir or SCRATCH])
+        empty = map(Path, [SCRATCH, "/tmp", "/dev/shm", "/proc", home, plan.workdir or SCRATCH])
         folders = {*empty, *(path for path in shown if path.is_dir())}
         folders |= {parent for path in (*folders, *shown) for parent in path.parents[:-1]}
         self._folders = [_staged(path) for path in sorted(folders)]
@@ -61,8 +60,7 @@ class Namespaces(Confinement):
         Path("/proc/self/uid_map").write_text(f"0 {user} 1")
         Path("/proc/self/gid_map").write_text(f"0 {group} 1")
         if server := os.fork():
-            sys.stdin.close()
-            os._exit(os.waitpid(server, 0)[1] != 0)
+            raise SystemExit(os.waitpid(server, 0)[1] != 0)
         linux.call("unshare", _NEW_MOUNTS)
         _mount(None, b"/", None, _PRIVATE_TREE)
         _mount_proc(b"/proc", None)
@@ -70,6 +68,7 @@ class Namespaces(Confinement):
         linux.call(
             "syscall", _SYS_MOUNT_SETATTR, _AT_CWD, b"/", _AT_RECURSIVE, attributes, len(attributes)
         )
+        _mount(b"tmpfs", os.fsencode(self.home), b"tmpfs", _NO_SUID | _NO_DEVICES)
         self._own_pids = os.open("/proc/self/ns/pid", os.O_RDONLY)
         if not all(os.access(path, os.R_OK) for path in self.plan.readable):
             raise PermissionError("root cannot read other users' files from a user namespace")

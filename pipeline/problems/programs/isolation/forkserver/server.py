@@ -4,9 +4,11 @@ import gc
 import importlib
 import os
 import selectors
+import shutil
 import socket
+import tempfile
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from . import processes, untrusted
 from .confinement import IS_LINUX, Confinement, Fork
@@ -23,33 +25,37 @@ def main(control_descriptor: int) -> None:
     os.set_inheritable(control_descriptor, False)
     control = socket.socket(fileno=control_descriptor)
     plan = Plan(**receive(control))
-    kinds = [_MECHANISMS[name] for name in plan.mechanisms if IS_LINUX]
-    confinement = next((kind for kind in kinds if _works(kind, plan)), Confinement)(plan)
-    confinement.start()
-    server = Server(control, confinement)
+    # Some libraries write to their user's folder as they are imported.
+    home = os.environ["HOME"] = tempfile.mkdtemp(prefix="evostudy-sandbox-")
+    tempfile.tempdir = home
     try:
-        server.serve()
+        kinds = [_MECHANISMS[name] for name in plan.mechanisms if IS_LINUX]
+        kind = next((kind for kind in kinds if _works(kind, plan, home)), Confinement)
+        confinement = kind(plan, home)
+        confinement.start()
+        with closing(Server(control, confinement)) as server, suppress(ConnectionError):
+            server.serve()
     finally:
-        server.end_all()
+        shutil.rmtree(home, ignore_errors=True)
     os._exit(0)
 
 
-def _works(kind: type[Confinement], plan: Plan) -> bool:
+def _works(kind: type[Confinement], plan: Plan, home: str) -> bool:
     """Try a mechanism in a throwaway process, since a failure halfway cannot be undone."""
     if trial := os.fork():
         return os.waitpid(trial, 0)[1] == 0
+    failed = True
     try:
-        confinement = kind(plan)
+        confinement = kind(plan, home)
         confinement.start()
         fork = confinement.fork()
         if fork.pid == 0:
             confinement.confine(fork)
-            os._exit(0)
-        _, status = os.waitpid(fork.pid, 0)
-        confinement.clean(fork)
-        os._exit(status != 0)
+        failed = fork.pid != 0 and os.waitpid(fork.pid, 0)[1] != 0
+    except SystemExit as ending:
+        failed = bool(ending.code)
     finally:
-        os._exit(1)
+        os._exit(failed)
 
 
 class Server:
@@ -82,7 +88,8 @@ class Server:
                 self._control.sendall(b"\n")
                 self._fork(*descriptors)
 
-    def end_all(self) -> None:
+    def close(self) -> None:
+        """Return when every fork has ended."""
         for leash in list(self._leashed):
             self._end(leash)
         while self._dying:

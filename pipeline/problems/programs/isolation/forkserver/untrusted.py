@@ -40,7 +40,6 @@ def live(
         os.dup2(output, 1)
         os.dup2(output, 2)
         os.close(output)
-        os.set_inheritable(channel, False)
         _give_up_rights(confinement, fork, ceiling)
         _serve(channel, prelude, fork.scratch, confinement.plan.processes)
     except BaseException:
@@ -81,7 +80,7 @@ def _serve(channel: int, prelude: CodeType, scratch: str, process_limit: int) ->
             try:
                 if request is None:
                     exec(prelude, vars(module))
-                    reply = encode({"value": [scratch, pid]})
+                    reply = encode({"value": [scratch]})
                 else:
                     reply = encode({"value": _carry_out(module, **request)})
             except BaseException as error:

@@ -55,7 +55,8 @@ def _claim_seed(scratch: str) -> None:
             os.close(os.open(f"{scratch}/.seed-{seed}", os.O_CREAT | os.O_EXCL))
         except FileExistsError:
             continue
-        return seed_generators(seed)
+        seed_generators(seed)
+        return
 
 
 if __name__ == "sitecustomize":

@@ -1,0 +1,131 @@
+"""Runs a task's evaluator inside a fork. This source is the sandbox's prelude, never imported."""
+
+import inspect
+import json
+import marshal
+import os
+import sys
+import traceback
+from collections.abc import Mapping
+from decimal import Decimal
+from importlib.util import module_from_spec, spec_from_file_location
+from numbers import Real
+from types import ModuleType
+from typing import Any
+
+_MAX_TEXT_CHARACTERS = 100_000
+_STAGES = ("evaluate_stage1", "evaluate_stage2", "evaluate_stage3")
+
+
+class _Task:
+    """The evaluator, loaded before the program arrives."""
+
+    def __init__(
+        self,
+        modules: dict[str, bytes],
+        import_path: list[str],
+        stand_ins: str,
+        suffix: str,
+        arguments: str,
+        guarded: dict[str, list[str]],
+    ) -> None:
+        sys.dont_write_bytecode = True
+        sys.path[:] = [*import_path, *sys.path, stand_ins]
+        self.program_path = f"{os.environ['TMPDIR']}/candidate{suffix}"
+        self.arguments = json.loads(arguments)
+        self.modules = {file: _load(file, code) for file, code in modules.items()}
+        self.guarded = guarded
+        self.functions = self.current_functions()
+
+    def current_functions(self) -> dict[str, object]:
+        return {
+            name: getattr(getattr(self.modules[file], name, None), "__code__", None)
+            for file, names in self.guarded.items()
+            for name in names
+        }
+
+
+_task: _Task
+
+
+def prepare(**settings: Any) -> None:
+    global _task
+    _task = _Task(**settings)
+
+
+def stages(file: str) -> list[str]:
+    """The cascade that an evaluator defines."""
+    defined = [name for name in _STAGES if hasattr(_task.modules[file], name)]
+    return defined if _STAGES[0] in defined else []
+
+
+def run(file: str, name: str, program: str) -> dict[str, Any]:
+    """Call one of the evaluator's functions on a program, and report in plain data."""
+    function = getattr(_task.modules[file], name)
+    with open(_task.program_path, "w", encoding="utf-8", errors="replace") as stream:  # noqa: PTH123
+        stream.write(program)
+    try:
+        returned = function(_task.program_path, **_accepted_arguments(function))
+    except MemoryError:
+        raise
+    except Exception as error:
+        trace = error.__traceback__ and error.__traceback__.tb_next
+        return {"raised": "".join(traceback.format_exception(type(error), error, trace, limit=-20))}
+    now = _task.current_functions()
+    replaced = [name for name, code in _task.functions.items() if now[name] is not code]
+    return {"replaced": replaced, **_report(returned)}
+
+
+def _load(file: str, code: bytes) -> ModuleType:
+    # Under its own name, its neighbours and `multiprocessing` find this same module.
+    name = inspect.getmodulename(file) or "evaluator"
+    if getattr(sys.modules.get(name), "__file__", None) == file:
+        return sys.modules[name]
+    while name in sys.modules:
+        name += "_"
+    spec = spec_from_file_location(name, file)
+    assert spec is not None
+    module = sys.modules[name] = module_from_spec(spec)
+    exec(marshal.loads(code), vars(module))
+    return module
+
+
+def _accepted_arguments(function: Any) -> dict[str, Any]:
+    if not _task.arguments:
+        return {}
+    accepted = inspect.signature(function).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())
+    return {key: value for key, value in _task.arguments.items() if takes_any or key in accepted}
+
+
+def _report(returned: Any) -> dict[str, Any]:
+    artifacts = getattr(returned, "artifacts", None)
+    values = getattr(returned, "metrics", returned)
+    if not isinstance(values, Mapping):
+        values = {"combined_score": values}
+    if isinstance(values.get("artifacts"), Mapping):
+        artifacts = artifacts or values["artifacts"]
+    return {
+        "values": {str(name): _scalar(value) for name, value in values.items()},
+        "artifacts": {
+            str(name): _text(value)
+            for name, value in (artifacts or {}).items()
+            if value is not None
+        },
+    }
+
+
+def _scalar(value: Any) -> bool | float | str | None:
+    if getattr(value, "shape", None) in ((), (1,)):
+        value = value.item()
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, Real | Decimal):
+        return float(value)
+    return _text(value) if isinstance(value, str | BaseException) else None
+
+
+def _text(value: object) -> str:
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    half = _MAX_TEXT_CHARACTERS // 2
+    return text if len(text) <= 2 * half else text[:half] + text[-half:]
