@@ -1,0 +1,19 @@
+"""Numerical optimizers as arms of a study.
+
+An `Optimizer` is its parameters and one method, `search`. It reaches the problem only through the
+`Search` that it is given, which counts, logs and caps the evaluations of every optimizer alike.
+Retries, workers, selection and the run's files are added around that.
+"""
+
+from evostudy.pipeline.methods import Method
+from evostudy.pipeline.optimizers._fcmaes import BiteOpt, Crfmnes, Pgpe
+from evostudy.pipeline.optimizers._kernels import Cmaes, De, LatinHypercube, RandomSearch
+from evostudy.pipeline.optimizers._optimizer import Optimizer
+from evostudy.pipeline.optimizers._user import parse_user_optimizer
+
+OPTIMIZERS: dict[str, type[Method]] = {
+    optimizer.name: optimizer
+    for optimizer in (De, Cmaes, BiteOpt, Pgpe, Crfmnes, RandomSearch, LatinHypercube)
+}
+
+__all__ = ["OPTIMIZERS", "Optimizer", "parse_user_optimizer"]

@@ -1,0 +1,150 @@
+"""A problem that is ready to evaluate. Import this inside `load`, since it brings in Numba."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from evostudy.native.calls import model_address, now
+from evostudy.native.compiling import Floats
+from evostudy.native.meter import INFEASIBLE, cost_of
+
+
+class CompiledModel:
+    """A Numba function `model(x, data, values)` that fills a row of `width` values."""
+
+    def __init__(self, model: Any, width: int = 1, data: Floats | None = None) -> None:
+        self.model = model
+        self.width = width
+        self.data = np.empty(0) if data is None else data
+        self.address = model_address(model)
+
+    def __call__(self, x: Floats) -> Floats:
+        values = np.empty(self.width)
+        self.model(x, self.data, values)
+        return values
+
+    def probe(self, problem: "LoadedProblem") -> str | None:
+        """Before a search: why this cannot stand in for `problem.evaluate`, if it cannot."""
+        return None
+
+    def audit(self, problem: "LoadedProblem", points: Floats) -> str | None:
+        """After a search: the same, judged at the points that the run would report."""
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadedProblem:
+    """A box and a function from a point to its row of values.
+
+    The row holds the objectives (minimized), the constraints (feasible at or below zero), the
+    behaviour descriptors and the counts of physical work, in that order.
+    """
+
+    lower: Floats
+    upper: Floats
+    evaluate: Callable[[Floats], Any]
+    """A point's row, or a plain number if the row has one value. It may overwrite the point."""
+    vectorized: bool = False
+    """Whether `evaluate` takes (count, dimension) points at once instead."""
+    compiled: CompiledModel | None = None
+    """The same function for kernels to call. Where it raises, `evaluate` decides."""
+    library: str | None = None
+    """The package whose machine code `evaluate` is, if any."""
+    why_interpreted: str = "the problem has no compiled model"
+
+    objectives: int = 1
+    constraints: int = 0
+    descriptors: int = 0
+    work: tuple[str, ...] = ()
+    """What each call counts beside itself, such as `simulations`."""
+
+    integers: tuple[int, ...] = ()
+    start: Floats | None = None
+    start_spread: float | None = None
+    """If set, every search begins within this share of the box's width around `start`."""
+    validate: Callable[[Floats], Any] | None = None
+    """A point's row on the validation data."""
+    shortlist: int = 8
+    """How many of a run's best points are validated."""
+    optimum: float | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    """Facts for the manifest, such as the seeds of the data."""
+
+    @property
+    def width(self) -> int:
+        """The length of a row."""
+        return self.objectives + self.constraints + self.descriptors + len(self.work)
+
+    def values(self, points: Floats) -> Floats:
+        """The rows (count, width) that a search would see, outside any budget."""
+        if self.compiled is not None:
+            try:
+                return np.array([self.compiled(x) for x in points])
+            except Exception:
+                pass
+        return self.interpret(points)
+
+    def interpret(self, points: Floats, deadline: float = math.inf) -> Floats:
+        """Rows from `evaluate`, for as many of the points as begin before the deadline."""
+        evaluate, points = self.evaluate, points.copy()
+        if self.vectorized:
+            results = evaluate(points)
+        elif deadline == math.inf:
+            results = list(map(evaluate, points))
+        else:
+            results = [evaluate(x) for x in points if now() < deadline]
+        return as_rows(results, self.width, "the objective")
+
+    def feasible_objective(self, row: Floats) -> float | None:
+        """A row's first objective; None if that is invalid or a constraint is broken."""
+        constraints = row[self.objectives : self.objectives + self.constraints]
+        cost = float(cost_of(np.array([[row[0], *constraints]]), 0, self.constraints))
+        return cost if cost < INFEASIBLE else None
+
+    def probed(self) -> "LoadedProblem":
+        """This problem, without its compiled model if that fails its probes."""
+        doubt = self.compiled.probe(self) if self.compiled else None
+        return self.interpreted(doubt) if doubt else self
+
+    def interpreted(self, why: str) -> "LoadedProblem":
+        """This problem without its compiled model."""
+        return replace(self, compiled=None, why_interpreted=why)
+
+    def describe(self) -> dict[str, Any]:
+        """The manifest's account of the box and of how the objective ran."""
+        if self.compiled is not None:
+            mode, reason = "compiled", "Numba compiled it, and kernels call it directly"
+        elif self.library is not None:
+            mode, reason = "compiled", f"it is machine code from {self.library}"
+        else:
+            mode, reason = "interpreted", self.why_interpreted
+        return {
+            "objective_execution": {"mode": mode, "reason": reason},
+            "bounds": {"lower": self.lower.tolist(), "upper": self.upper.tolist()},
+            **({"integers": list(self.integers)} if self.integers else {}),
+            **self.details,
+        }
+
+
+def as_rows(results: Any, width: int, source: str) -> Floats:
+    """A (count, width) matrix of what `source` returned for each of `count` points."""
+    try:
+        rows = np.asarray(results)
+    except ValueError:
+        rows = np.empty(0, dtype=object)  # Their shapes differ.
+    if rows.dtype.kind not in "fiub" or rows.size != len(results) * width:
+        rows = np.array([as_numbers(result, width, source) for result in results])
+    return rows.astype(float, copy=False).reshape(len(results), width)
+
+
+def as_numbers(result: Any, count: int | None, source: str) -> list[float]:
+    """The real numbers in one result. NumPy alone would read None as NaN and parse text."""
+    items = np.asarray(result, dtype=object).ravel().tolist()
+    real = all(hasattr(item, "__float__") and not np.iscomplexobj(item) for item in items)
+    if not real or count not in (None, len(items)):
+        wanted = {None: "real numbers", 1: "one real number"}.get(count, f"{count} real numbers")
+        raise TypeError(f"{source} should return {wanted}, but returned {result!r:.200}")
+    return [float(item) for item in items]
