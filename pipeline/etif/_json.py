@@ -40,18 +40,22 @@ def read_text(path: Path) -> str:
 def json_lines(path: Path) -> Iterator[tuple[int, bytes]]:
     """Each line with its number, without blank ones and a last one that a crash cut short."""
     with reading(path), gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-        for number, line in enumerate(file, 1):
+        lines = (line for piece in file for line in piece.splitlines(keepends=True))
+        for number, line in enumerate(lines, 1):
             line = line.removeprefix(codecs.BOM_UTF8)
-            if not line.isspace() and (line.endswith(b"\n") or is_json(line)):
+            if line.strip() and not is_torn(line):
                 yield number, line
 
 
-def is_json(text: bytes) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
+def is_torn(line: bytes) -> bool:
+    """Whether this is the start of a row without its end, or the zeros that a power cut leaves."""
+    if line.endswith(b"\n") or b"\r" in line or not line.startswith((b"{", b"\0")):
         return False
-    return True
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return True
+    return False
 
 
 def parse(text: bytes | str, place: object) -> Any:

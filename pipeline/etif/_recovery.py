@@ -15,7 +15,7 @@ from evostudy.pipeline.etif._files import (
     encode,
     replacing,
 )
-from evostudy.pipeline.etif._json import is_json
+from evostudy.pipeline.etif._json import is_torn
 from evostudy.pipeline.etif._model import EventRow
 from evostudy.pipeline.etif._stream import read_rows
 
@@ -46,10 +46,10 @@ def mend_last_line(stream: Path) -> None:
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as view:
             start = view.rfind(b"\n") + 1
         file.seek(start)
-        if is_json(file.read()):
-            file.write(b"\n")
-        else:
+        if is_torn(last := file.read()):
             file.truncate(start)
+        elif last:
+            file.write(b"\n")
 
 
 def reconcile_ledgers(folder: Path) -> None:

@@ -188,11 +188,14 @@ def test_the_older_stream_name_is_read_alike(run):
     assert run_dir_to_etif(run) == expected
 
 
-def test_a_stream_saved_on_windows_is_read_alike(run):
+@pytest.mark.parametrize("line_end", [b"\r\n\r\n", b"\r"])
+def test_a_stream_with_a_bom_and_other_line_ends_is_read_alike(run, line_end):
     expected, stream = run_dir_to_etif(run), run / STREAM_FILE
-    stream.write_bytes(b"\xef\xbb\xbf" + stream.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    stream.write_bytes(b"\xef\xbb\xbf" + stream.read_bytes().replace(b"\n", line_end))
     assert run_dir_to_etif(run) == expected
     assert validate_etif(run) == []
+    with TrajectoryWriter(run) as journal:
+        assert journal.event_count == len(expected.events)
 
 
 def test_keys_that_another_producer_put_in_its_stream_are_not_exported(run):

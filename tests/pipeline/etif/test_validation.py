@@ -188,7 +188,7 @@ def test_checking_stops_after_a_hundred_problems(exported, document):
 
 @pytest.mark.parametrize("name", ["etif.json", STREAM_FILE, "trajectory.jsonl", "trace.jsonl.gz"])
 @pytest.mark.parametrize(
-    "data", [b"[]\n", b"{}\n", b"\xff\xfe{\x00\n", b"[" * 100_000 + b"\n", b"text\n"], ids=range(5)
+    "data", [b"[]\n", b"{}\n", b"\xff\xfe{\x00\n", b"[" * 100_000 + b"\n", b"text"], ids=range(5)
 )
 def test_a_file_that_is_no_trajectory_is_a_problem_and_no_crash(tmp_path, name, data):
     (tmp_path / name).write_bytes(data)
