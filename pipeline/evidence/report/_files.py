@@ -1,85 +1,52 @@
 """The derived files of a bundle."""
 
-import html
 import io
-import math
-import statistics
-from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
+from contextlib import closing
+from importlib.resources import files as package_files
 
-import pyarrow as pa
 from pyarrow import parquet
 
 from evostudy.pipeline.evidence._record import StudyRecord
-from evostudy.pipeline.results import Run, encode_table
+from evostudy.pipeline.evidence.report._analysis import Analysis
+from evostudy.pipeline.evidence.report._csv import csv_of, table_of
+from evostudy.pipeline.evidence.report._iohprofiler import IohArchive
+from evostudy.pipeline.evidence.report._paper import latex_table, markdown_table
+from evostudy.pipeline.evidence.report._runs import RunRow
+from evostudy.pipeline.evidence.report.drawing import chart_data_files, draw_charts
+from evostudy.pipeline.evidence.report.page import render_page
+from evostudy.pipeline.results import Run
 
-PLOTTING_PACKAGES = ("matplotlib", "fonttools")
+PLOTTING_PACKAGES = ("matplotlib", "numpy", "pillow", "jinja2")
+"""The distributions whose versions decide the bytes of the figures and of the page."""
 
 
 def derive_files(
     record: StudyRecord, open_run: Callable[[str], Run], figures: bool = True
 ) -> dict[str, bytes]:
-    """Every derived file, by its path in the bundle."""
-    rows: list[dict[str, Any]] = []
-    groups = defaultdict(list)
-    curves = defaultdict(list)
-    for cell in record.cells:
-        row: dict[str, Any] = {"arm": cell.arm, "problem": cell.problem, "seed": cell.seed}
-        row |= {"status": "missing", "best_at_budget": None, "run": cell.run}
-        row["final"] = cell.final.value if cell.final else None
-        if cell.run is not None:
-            run = open_run(cell.run)
-            row["status"] = run.manifest.status
-            if "convergence" in run.manifest.links and row["status"] == "completed":
-                budget = record.arms[cell.arm].budget.get("evaluations", math.inf)
-                steps = [
-                    (step["evaluations"], step["best_quality"])
-                    for step in run.table("convergence").to_pylist()
-                    if step["best_quality"] is not None and step["evaluations"] <= budget
-                ]
-                row["best_at_budget"] = min((float(value) for _, value in steps), default=None)
-                curves[cell.arm].append(steps)
-        rows.append(row)
-        groups[cell.arm, cell.problem].append(row)
-    summary = [
-        {
-            "arm": arm,
-            "problem": problem,
-            "runs": len(group),
-            "completed": sum(row["status"] == "completed" for row in group),
-            "median": _median([row["best_at_budget"] for row in group]),
-            "final_median": _median([row["final"] for row in group]),
-        }
-        for (arm, problem), group in groups.items()
-    ]
-    runs, sink = pa.Table.from_pylist(rows), io.BytesIO()
-    parquet.write_table(runs, sink)
+    """Every derived file, by its path in the bundle. `open_run` is called once for each cell.
+
+    Without `figures`, the SVG files and the page that embeds them are left out.
+    """
+    arms = list(record.arms)
+    exported, columnar = io.BytesIO(), io.BytesIO()
+    with closing(IohArchive(exported, arms)) as archive:
+        analysis = Analysis(record, open_run, archive.add)
+    runs = table_of(RunRow, analysis.runs)
+    parquet.write_table(runs, columnar)
     files = {
-        "runs.csv": encode_table(runs.to_pydict()),
-        "runs.parquet": sink.getvalue(),
-        "tables/summary.csv": encode_table(pa.Table.from_pylist(summary).to_pydict()),
+        "runs.csv": csv_of(runs),
+        "runs.parquet": columnar.getvalue(),
+        **{f"tables/{name}.csv": csv_of(table) for name, table in analysis.tables().items()},
+        "tables/main.md": markdown_table(analysis),
+        "tables/main.tex": latex_table(analysis),
+        "iohprofiler.zip": exported.getvalue(),
+        "plot_results.py": (package_files(__package__) / "plot_results.py.txt")
+        .read_text()
+        .encode(),
+        **chart_data_files(analysis.charts, arms),
     }
     if figures:
-        files["figures/convergence.svg"] = _draw(curves)
-        text = html.escape(files["tables/summary.csv"].decode())
-        files["report.html"] = f"<!doctype html><meta charset=utf-8><pre>{text}</pre>".encode()
+        files |= draw_charts(analysis.charts, arms)
+        files["report.html"] = render_page(analysis, files)
     return files
-
-
-def _median(values: list[float | None]) -> float | None:
-    median = statistics.median(math.inf if value is None else value for value in values)
-    return median if math.isfinite(median) else None
-
-
-def _draw(curves: dict[str, list[list[tuple[int, float]]]]) -> bytes:
-    import matplotlib
-    from matplotlib.figure import Figure
-
-    with matplotlib.rc_context({"svg.hashsalt": "evostudy"}):
-        figure, sink = Figure(), io.BytesIO()
-        axes = figure.subplots()
-        for first, *_ in curves.values():
-            axes.step([x for x, _ in first], [y for _, y in first], where="post")
-        figure.savefig(sink, format="svg", metadata={"Date": None, "Creator": None})
-    return sink.getvalue()

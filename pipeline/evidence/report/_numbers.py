@@ -1,0 +1,25 @@
+"""Numbers rounded for reading. The CSV files keep every digit."""
+
+import math
+from collections.abc import Iterable
+
+_DIGITS = range(4, 13)
+
+
+def format_number(value: float, digits: int = _DIGITS[0]) -> str:
+    """Such as `0.25`, `12,000` or `1.5e-7`."""
+    rounded = float(f"{value:.{digits}g}") + 0.0
+    if 1000 <= abs(rounded) < 1e7 and rounded.is_integer():
+        return f"{value:,.0f}"
+    if rounded and abs(rounded) < 1e-3:
+        mantissa, power = f"{value:.{digits - 1}e}".split("e")
+        return f"{mantissa.rstrip('0').rstrip('.')}e{int(power)}"
+    mantissa, _, power = f"{value + 0.0:.{digits}g}".partition("e")
+    return f"{mantissa}e{int(power)}" if power else mantissa
+
+
+def digits_to_tell_apart(values: Iterable[float]) -> int:
+    """The fewest significant digits, from four, that keep different values looking different."""
+    distinct = {value for value in values if math.isfinite(value)}
+    counts = [len({f"{value:.{digits}g}" for value in distinct}) for digits in _DIGITS]
+    return _DIGITS[counts.index(max(counts))]

@@ -1,0 +1,118 @@
+"""Results as the text that the page and the paper tables share."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evostudy.pipeline.evidence.report._charting import RESOURCE_LABELS
+from evostudy.pipeline.evidence.report._contest import Budget, Scale
+from evostudy.pipeline.evidence.report._findings import Findings
+from evostudy.pipeline.evidence.report._numbers import digits_to_tell_apart, format_number
+from evostudy.pipeline.evidence.statistics import Estimate
+
+NOTHING = "\N{EN DASH}"
+NO_RESULT = "no result"
+
+
+class Shown(NamedTuple):
+    value: str
+    interval: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.value} {self.interval}".strip()
+
+
+class ResultLine(NamedTuple):
+    """One arm on one problem."""
+
+    arm: str
+    excluded: bool
+    is_best: bool
+    """Whether it has the best median, among several."""
+    runs: str
+    failures: int
+    median: Shown
+    iqm: Shown
+    success: Shown
+    final: Shown
+
+
+def result_lines(found: Findings) -> Iterator[ResultLine]:
+    medians = [row.median.value for row in found.summary if row.arm in found.values]
+    digits = digits_to_tell_apart(found.scale.show(np.array(medians)).tolist())
+    finals = {row.arm: row.final for row in found.splits}
+    best = min(medians) if len(set(medians)) > 1 else None
+    for row in found.summary:
+        yield ResultLine(
+            arm=row.arm,
+            excluded=row.excluded,
+            is_best=not row.excluded and row.median.value == best,
+            runs=str(row.runs) if row.scored == row.runs else f"{row.scored} of {row.runs}",
+            failures=row.failures,
+            median=show_values(row.median, found.scale, digits),
+            iqm=show_values(row.iqm, found.scale, digits),
+            success=show_share(row.success_rate),
+            final=show_values(finals.get(row.arm, Estimate()), found.winner_scale),
+        )
+
+
+def show_values(estimate: Estimate, scale: Scale | None = None, digits: int = 4) -> Shown:
+    """Minimized values on the readers' scale."""
+    value, *ends = scale.show(np.array(estimate)).tolist() if scale else estimate
+    if not math.isfinite(value):
+        return Shown(NOTHING if math.isnan(value) else NO_RESULT)
+    return _with_interval(
+        format_number(value, digits),
+        ends,
+        [format_number(end, digits) if math.isfinite(end) else NO_RESULT for end in sorted(ends)],
+    )
+
+
+def show_share(estimate: Estimate) -> Shown:
+    if math.isnan(estimate.value):
+        return Shown(NOTHING)
+    ends = [estimate.low, estimate.high]
+    return _with_interval(percent(estimate.value), ends, [percent(end) for end in ends])
+
+
+def percent(share: float) -> str:
+    """Rounding never makes "nearly always" read as always."""
+    text = f"{share:.0%}"
+    if 0 < share < 1:
+        return {"0%": "<1%", "100%": ">99%"}.get(text, text)
+    return text
+
+
+def confidence(alpha: float) -> str:
+    return f"{100 * (1 - alpha):g}%"
+
+
+def describe_budget(budget: Budget) -> str:
+    if math.isinf(budget.amount):
+        return "the end of each run"
+    unit = RESOURCE_LABELS.get(budget.resource, budget.resource)
+    return f"{format_number(budget.amount, 12)} {unit}"
+
+
+def describe_scale(scale: Scale) -> str:
+    return f"{scale.label}, {'higher' if scale.sign < 0 else 'lower'} is better"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], limit: int = 5) -> str:
+    """Such as "a, b and c", or "a, b, c, d and 9 more"."""
+    shown = [*names[: limit - 1], f"{len(names) - limit + 1} more"] if len(names) > limit else names
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def _with_interval(value: str, ends: Sequence[float], texts: Sequence[str]) -> Shown:
+    """An interval without width is not shown, since it would pass for certainty."""
+    low, high = ends
+    if math.isnan(low):
+        return Shown(value)
+    return Shown(value, "[no spread]" if low == high else f"[{', '.join(texts)}]")

@@ -1,0 +1,140 @@
+"""Fills the templates."""
+
+import base64
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, NamedTuple, get_args
+
+import jinja2
+import msgspec
+
+from evostudy.pipeline.evidence._record import ArmRecord
+from evostudy.pipeline.evidence.report import _wording as wording
+from evostudy.pipeline.evidence.report._analysis import Analysis
+from evostudy.pipeline.evidence.report._charting import RESOURCE_LABELS
+from evostudy.pipeline.evidence.report._findings import Section
+from evostudy.pipeline.evidence.report._numbers import format_number
+from evostudy.pipeline.evidence.report.drawing import COLOURS, assign_looks
+from evostudy.pipeline.evidence.report.page import _verdict as verdict
+from evostudy.pipeline.evidence.statistics import RESAMPLES
+
+_FIGURE_BYTES = 6_000_000
+"""Figures past this total are named, not embedded, to keep the page small enough to mail."""
+
+_LINEAGE_BYTES = 600_000
+
+
+class Trouble(NamedTuple):
+    """Runs of one arm that have no result, for one reason."""
+
+    arm: str
+    status: str
+    reason: str
+    places: list[str]
+
+
+class Allowance:
+    """Room on the page, used up in the order of the page."""
+
+    def __init__(self, size: int) -> None:
+        self._left = size
+
+    def take(self, size: int) -> bool:
+        fits = size <= self._left
+        self._left -= size * fits
+        return fits
+
+
+def render_page(analysis: Analysis, files: Mapping[str, bytes]) -> bytes:
+    """`files` are the bundle's other derived files, with the figures."""
+    record, room = analysis.record, Allowance(_FIGURE_BYTES)
+
+    def embed(name: str) -> str | None:
+        encoded = base64.b64encode(files[f"figures/{name}.svg"]).decode()
+        return f"data:image/svg+xml;base64,{encoded}" if room.take(len(encoded)) else None
+
+    featured = [found for found in analysis.problems.values() if found.is_featured]
+    page = _templates().get_template("report.html")
+    return page.render(
+        analysis=analysis,
+        record=record,
+        featured=featured,
+        lines={found.name: list(wording.result_lines(found)) for found in featured},
+        charts={
+            section: [chart for found in featured for chart in found.charts[section]]
+            for section in get_args(Section)
+        },
+        hardest_targets=[
+            row for found in featured for row in {row.arm: row for row in found.targets}.values()
+        ],
+        model_users={run.arm for run in analysis.runs if run.model_calls is not None},
+        controls=[name for name, arm in record.arms.items() if _is_control(arm)],
+        looks=assign_looks(list(record.arms)),
+        level=wording.confidence(record.alpha),
+        search_claims=verdict.search_claims(analysis),
+        final_claims=verdict.final_claims(analysis),
+        caveats=list(verdict.caveats(analysis)),
+        troubles=_troubles(analysis),
+        tables=[path for path in files if path.startswith("tables/")],
+        embed=embed,
+        lineage_room=Allowance(_LINEAGE_BYTES),
+    ).encode(errors="backslashreplace")
+
+
+def _is_control(arm: ArmRecord) -> bool:
+    model = arm.parameters.get("model")
+    return isinstance(model, dict) and model.get("kind") == "mutator"
+
+
+def _troubles(analysis: Analysis) -> list[Trouble]:
+    """The most frequent first. Excluded arms have a table of their own."""
+    places = defaultdict(list)
+    for run in analysis.runs:
+        if not run.excluded and (run.status != "completed" or run.compared_value == math.inf):
+            status = "infeasible" if run.status == "completed" else run.status.replace("_", " ")
+            places[run.arm, status, run.reason or ""].append(f"{run.problem} (seed {run.seed})")
+    troubles = [Trouble(*cause, where) for cause, where in places.items()]
+    return sorted(troubles, key=lambda trouble: -len(trouble.places))
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {
+        "COLOURS": COLOURS,
+        "RESAMPLES": RESAMPLES,
+        "RESOURCE_LABELS": RESOURCE_LABELS,
+        "from_both_sides": verdict.from_both_sides,
+    }
+    environment.filters |= {
+        "number": _number,
+        "json": _json,
+        "values": wording.show_values,
+        "share": wording.show_share,
+        "percent": wording.percent,
+        "budget": wording.describe_budget,
+        "scale": wording.describe_scale,
+        "counted": wording.counted,
+        "listed": wording.listed,
+    }
+    return environment
+
+
+def _number(value: float | None, digits: int = 4, unknown: str = wording.NOTHING) -> str:
+    if value is None or math.isnan(value):
+        return unknown
+    if isinstance(value, int):
+        return f"{value:,}"
+    return "∞" if math.isinf(value) else format_number(value, digits)
+
+
+def _json(value: Any) -> str:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2).decode()

@@ -1,0 +1,148 @@
+"""What the study shows, in plain words."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from evostudy.pipeline.evidence.report._analysis import Analysis, Standings
+from evostudy.pipeline.evidence.report._suite import Group, PairRow
+from evostudy.pipeline.evidence.report._wording import (
+    NO_RESULT,
+    confidence,
+    counted,
+    describe_budget,
+    listed,
+    percent,
+    result_lines,
+)
+from evostudy.pipeline.evidence.statistics import Estimate, seeds_needed
+
+_MAX_CLAIMS = 3
+_OPPOSITE = {"better": "worse", "worse": "better"}
+
+
+class Claim(NamedTuple):
+    headline: str
+    support: str
+
+
+def search_claims(analysis: Analysis) -> list[Claim]:
+    """On the primary metric, for the largest groups of problems."""
+    standings = analysis.search
+    claims = [
+        _claim(analysis, standings, group, f"on {group.label}")
+        if len(group.ranking) > 1
+        else _lone_claim(analysis, group)
+        for group in standings.groups[:_MAX_CLAIMS]
+    ]
+    return claims or [Claim("Inconclusive: nothing can be compared.", "No run has a score.")]
+
+
+def final_claims(analysis: Analysis) -> list[Claim]:
+    return [
+        _claim(analysis, analysis.final, group, f"in the final test of {group.label}")
+        for group in analysis.final.contested[:_MAX_CLAIMS]
+    ]
+
+
+def caveats(analysis: Analysis) -> Iterator[str]:
+    """What a reader must know before quoting the verdict."""
+    record, problems = analysis.record, analysis.problems.values()
+    compared = [run for run in analysis.runs if not run.excluded]
+    if missing := sum(run.status == "missing" for run in analysis.runs):
+        yield (
+            f"This report is partial: it lacks {missing:,} of {counted(len(analysis.runs), 'run')}"
+            " in the plan, so every result is provisional."
+        )
+    if failures := sum(run.compared_value == math.inf for run in compared):
+        yield (
+            f"{failures:,} of {counted(len(compared), 'run')} failed, timed out or found nothing "
+            "feasible. Such runs rank worst, and count in every table."
+        )
+    if unequal := [found for found in problems if found.has_unequal_budgets]:
+        places = [f"{found.name} ({describe_budget(found.budget)})" for found in unequal]
+        yield f"The arms' budgets differ, so they are compared at the smallest: {listed(places, 3)}."
+    if unranked := [found.name for found in problems if not found.is_ranked]:
+        yield f"Nothing is ranked on {listed(unranked)}, for lack of a declared reference point."
+    if excluded := [name for name, arm in record.arms.items() if arm.excluded is not None]:
+        yield f"Excluded from every comparison: {listed(excluded)}."
+    if record.final.state in ("unopened", "withheld"):
+        yield record.final.explanation
+    if (openings := max((opening.number for opening in record.final.openings), default=0)) > 1:
+        yield f"The final data has been opened {openings} times, so its scores may be optimistic."
+
+
+def from_both_sides(pairs: list[PairRow]) -> dict[tuple[str, str], PairRow]:
+    return {(row.arm, row.other): row for pair in pairs for row in (pair, _turned(pair))}
+
+
+def _claim(analysis: Analysis, standings: Standings, group: Group, where: str) -> Claim:
+    first, *rest = group.ranking
+    sides = from_both_sides(standings.pairs)
+    duels = [sides[first.arm, row.arm] for row in rest if (first.arm, row.arm) in sides]
+    beaten = [duel.other for duel in duels if duel.verdict == "better"]
+    level = [row.arm for row in group.ranking if row.mean_rank.value == first.mean_rank.value]
+    if all(row.failures == row.runs for row in group.ranking):
+        return Claim(f"Inconclusive {where}: no arm has a result.", "Every run ranks worst.")
+    if len(level) > 1:
+        headline = f"Inconclusive {where}: {listed(level)} share first place."
+    elif len(beaten) == len(rest):
+        rivals = rest[0].arm if len(rest) == 1 else f"all {len(rest)} other arms"
+        headline = f"{first.arm} beats {rivals} {where}."
+    elif beaten:
+        headline = f"{first.arm} ranks first {where}, and beats {listed(beaten, 4)}."
+    else:
+        headline = f"Inconclusive {where}: {first.arm} ranks first, but no test confirms its lead."
+    untested = [row.arm for row in rest if (first.arm, row.arm) not in sides]
+    support = list(_support(analysis, duels, group, len(standings.pairs)))
+    if untested:
+        support.append(f"The study declares no comparison of {first.arm} with {listed(untested)}.")
+    return Claim(headline, " ".join(support))
+
+
+def _support(analysis: Analysis, duels: list[PairRow], group: Group, family: int) -> Iterator[str]:
+    if not duels:
+        return
+    nearest, alpha = duels[0], analysis.record.alpha
+    chance = nearest.probability_of_improvement
+    interval = f"{confidence(alpha)} interval {percent(chance.low)} to {percent(chance.high)}"
+    yield (
+        f"A run of {nearest.arm} beats a run of {nearest.other} {percent(chance.value)} of the time"
+        + ("." if nearest.degenerate else f" ({interval}).")
+    )
+    if any(duel.problems != len(group.problems) for duel in duels):
+        yield "Each pair is tested on all the problems that both arms ran."
+    if ahead := [duel.other for duel in duels if duel.verdict == "worse"]:
+        yield f"Head to head, it loses to {listed(ahead)}."
+    undecided = [duel for duel in duels if duel.verdict == "inconclusive"]
+    if any(duel.too_few_runs for duel in undecided):
+        needed = seeds_needed(min(duel.problems for duel in undecided), family, alpha)
+        yield f"There are too few runs for any verdict: that takes at least {needed} seeds."
+    elif undecided:
+        rivals = listed([duel.other for duel in undecided])
+        yield f"Against {rivals} the evidence is inconclusive, which does not mean a tie."
+
+
+def _lone_claim(analysis: Analysis, group: Group) -> Claim:
+    arm, found = group.ranking[0].arm, analysis.problems[group.problems[0]]
+    median = next(line.median for line in result_lines(found) if line.arm == arm)
+    support = f"Its median {found.scale.label} on {found.name} is {median}."
+    if median.value == NO_RESULT:
+        support = f"At least half of its runs on {found.name} have no result."
+    return Claim(f"{arm} has no rival on {group.label}.", support)
+
+
+def _turned(pair: PairRow) -> PairRow:
+    chance, low, high = pair.probability_of_improvement
+    return pair._replace(
+        arm=pair.other,
+        other=pair.arm,
+        verdict=_OPPOSITE.get(pair.verdict, pair.verdict),
+        probability_of_improvement=Estimate(1 - chance, 1 - high, 1 - low),
+        problems_ahead=pair.problems_behind,
+        problems_behind=pair.problems_ahead,
+        runs=pair.other_runs,
+        failures=pair.other_failures,
+        other_runs=pair.runs,
+        other_failures=pair.failures,
+    )
