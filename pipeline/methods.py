@@ -13,6 +13,8 @@ from evostudy.pipeline.settings import Count, Positive, Settings
 class Budget(Settings, frozen=True):
     """The limits of one cell. It ends at the first that it reaches."""
 
+    incidental: ClassVar[frozenset[str]] = frozenset({"grace_seconds"})
+
     evaluations: Count | None = None
     wall_seconds: Positive | None = None
     model_calls: Count | None = None
@@ -22,6 +24,10 @@ class Budget(Settings, frozen=True):
     """Good enough: an objective value at or below it, or a program's score at or above it."""
     grace_seconds: Positive = 1.0
     """How long after `wall_seconds` a run that has not returned is killed."""
+
+
+def _without_deadline() -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class RunRequest:
     """The digest of all that decides the result."""
     previous: Path | None = None
     """The folder of an unfinished attempt at this cell, to continue from. Read only."""
-    start_clock: Callable[[], None] = lambda: None
+    start_clock: Callable[[], None] = _without_deadline
     """Call when set-up is over: the worker is killed `wall_seconds + grace_seconds` later."""
 
 
@@ -54,6 +60,15 @@ class Method(Settings, frozen=True):
     """Raised whenever the same parameters and seed start to give other results."""
     resumable: ClassVar[bool] = False
     """Whether `run` can continue from `RunRequest.previous`."""
+
+    @property
+    def is_paid(self) -> bool:
+        """Whether a run can cost money."""
+        return False
+
+    def usable_part(self, budget: Budget) -> Budget:
+        """The limits that can end a run of this method. Only these count for a cell's identity."""
+        return budget
 
     def check(self, root: Path, budget: Budget) -> None:
         """Raise `Refusal` for a missing file or an unusable budget. Runs whenever a study loads."""

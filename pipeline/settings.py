@@ -26,8 +26,12 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Fields that cannot change a run's result, and so are no part of its identity."""
 
 
-def parse_settings(fields: object, kind: type[T], where: str) -> T:
-    """Convert plain data to `kind`; `where` is its dotted place in the study, for messages."""
+def parse_settings(fields: object, kind: type[T], where: str, also_known: Iterable[str] = ()) -> T:
+    """Convert plain data to `kind`.
+
+    For messages: `where` is its dotted place in the study, and `also_known` are the keys at that
+    place which the caller has taken out.
+    """
     try:
         return msgspec.convert(fields, kind, strict=False)
     except msgspec.ValidationError as error:
@@ -36,7 +40,7 @@ def parse_settings(fields: object, kind: type[T], where: str) -> T:
         place = (where + path).lstrip(".") or "the study"
         if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
             known = _keys_at(msgspec.inspect.type_info(kind), re.findall(r"\.(\w+)", path))
-            problem = describe_unknown("key", unknown[1], known)
+            problem = describe_unknown("key", unknown[1], known if path else [*known, *also_known])
         elif missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
             problem = f"the key '{missing[1]}' is required"
         raise Refusal(f"{place}: {problem}") from None

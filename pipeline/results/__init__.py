@@ -1,8 +1,11 @@
 """Result schema v1: a run's manifest and tables, and how to check them."""
 
-from evostudy.pipeline.results._checks import Finding, check_run
+from evostudy.pipeline.results._checks import check_run
+from evostudy.pipeline.results._findings import Finding, as_finding
+from evostudy.pipeline.results._journal import encode_record, verified_payloads
 from evostudy.pipeline.results._manifest import (
     MANIFEST,
+    NATIVE_WORKER,
     SCHEMA_VERSION,
     Manifest,
     ResultError,
@@ -24,6 +27,7 @@ from evostudy.pipeline.results._tables import decode_table, encode_table, write_
 
 __all__ = [
     "MANIFEST",
+    "NATIVE_WORKER",
     "SCHEMA_VERSION",
     "Best",
     "Column",
@@ -38,13 +42,16 @@ __all__ = [
     "Status",
     "Usage",
     "Winner",
+    "as_finding",
     "check_run",
     "decode_table",
     "encode_manifest",
+    "encode_record",
     "encode_table",
     "open_run",
     "parse_manifest",
     "read_folder",
     "require_inside",
+    "verified_payloads",
     "write_table",
 ]

@@ -10,7 +10,11 @@ from evostudy.pipeline.results._outcome import Column, RunError, Status, Usage, 
 
 MANIFEST = "run.json"
 SCHEMA_VERSION = 1
+NATIVE_WORKER = "fcmaes-native-worker"
+"""The `tutorial` of a single native job."""
 MAX_MANIFEST_BYTES = 64 << 20
+
+_OUR_KEYS = {"best", "winner", "optimum", "usage", "error", "checksums", "runner"}
 
 
 class ResultError(ValueError):
@@ -24,7 +28,7 @@ class Artifact(msgspec.Struct):
 
 
 class StoredBest(msgspec.Struct):
-    """A manifest's `best`. Other producers may put anything under that key."""
+    """A manifest's `best`."""
 
     x: list[float] | None = None
     y: float | None = None
@@ -101,18 +105,21 @@ def encode_manifest(fields: dict[str, Any]) -> bytes:
 def parse_manifest(content: bytes) -> tuple[Manifest, dict[str, Any]]:
     """The typed manifest, and every key as the file has it."""
     if len(content) > MAX_MANIFEST_BYTES:
-        raise ResultError(f"{MANIFEST} is larger than the limit of {MAX_MANIFEST_BYTES >> 20} MiB")
+        raise ResultError(f"{MANIFEST}: is larger than the limit of {MAX_MANIFEST_BYTES >> 20} MiB")
     try:
         fields = json.loads(content)
     except (ValueError, RecursionError) as error:
-        raise ResultError(f"{MANIFEST} is not valid JSON: {error}") from None
+        raise ResultError(f"{MANIFEST}: is not valid JSON: {error}") from None
     if not isinstance(fields, dict):
-        raise ResultError(f"{MANIFEST} should hold one JSON object")
+        raise ResultError(f"{MANIFEST}: should hold one JSON object")
     version = fields.get("schema_version")
     if version != SCHEMA_VERSION or version is True:
-        raise ResultError(f"{MANIFEST} has schema_version {version!r}; only version 1 is defined")
+        raise ResultError(f"{MANIFEST}: has schema_version {version!r}; only version 1 is defined")
     try:
         stated = {key: value for key, value in fields.items() if value is not None}
+        if "manifest_digest" not in fields and fields.get("tutorial") != NATIVE_WORKER:
+            # Other producers may use these names for something else.
+            stated = {key: value for key, value in stated.items() if _fits(key, value)}
         return msgspec.convert(stated, Manifest, strict=False), fields
     except msgspec.ValidationError as error:
         raise ResultError(f"{MANIFEST}: {error}") from None
@@ -123,6 +130,15 @@ def is_edited(fields: dict[str, Any]) -> bool:
     rest = dict(fields)
     seal = rest.pop("manifest_digest", None)
     return seal is not None and seal != _digest(msgspec.json.encode(rest))
+
+
+def _fits(key: str, value: object) -> bool:
+    try:
+        if key in _OUR_KEYS:
+            msgspec.convert({"schema_version": SCHEMA_VERSION, key: value}, Manifest, strict=False)
+    except msgspec.ValidationError:
+        return False
+    return True
 
 
 def _digest(content: bytes) -> str:

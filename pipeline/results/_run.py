@@ -1,5 +1,6 @@
 """One stored run, wherever its files are."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -21,6 +22,7 @@ class Run:
 
     location: str
     manifest: Manifest
+    manifest_sha256: str = field(repr=False)
     fields: dict[str, Any] = field(repr=False)
     """Every key of `run.json`, also those that `Manifest` does not know."""
     read_file: ReadFile = field(repr=False)
@@ -30,7 +32,7 @@ class Run:
         try:
             return self.read_file(require_inside(path))
         except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
-            raise ResultError(f"{path} is missing") from None
+            raise ResultError(f"{path}: is missing") from None
 
     def table(self, role: str) -> "pa.Table":
         """The CSV that `artifacts` links under `role`, such as `convergence` or `pareto`."""
@@ -47,7 +49,8 @@ def open_run(location: str, read_file: ReadFile) -> Run:
         content = read_file(MANIFEST)
     except FileNotFoundError:
         raise ResultError(f"{location} has no {MANIFEST}") from None
-    return Run(location, *parse_manifest(content), read_file)
+    manifest, fields = parse_manifest(content)
+    return Run(location, manifest, hashlib.sha256(content).hexdigest(), fields, read_file)
 
 
 def read_folder(folder: Path) -> ReadFile:

@@ -1,6 +1,7 @@
-"""CSV tables at full precision."""
+"""CSV tables at full precision, also after a spreadsheet has saved them again."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,11 @@ from evostudy.pipeline.results._manifest import ResultError
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+_SEPARATORS = (b",", b";", b"\t")
+_DECIMAL_COMMA = re.compile(rb'(?:^|[;\t])"?(-?\d+,\d+(?:[eE][-+]?\d+)?)"?(?=[;\t\r\n]|$)', re.M)
+_THOUSANDS = re.compile(rb"-?[1-9]\d{0,2},\d{3}")
+_THREADED_BYTES = 1 << 20
 
 
 def encode_table(columns: Mapping[str, Any]) -> bytes:
@@ -25,16 +31,64 @@ def write_table(path: Path, columns: Mapping[str, Any]) -> None:
     path.write_bytes(encode_table(columns))
 
 
-def decode_table(content: bytes, name: str) -> "pa.Table":
+def decode_table(content: bytes, name: str, text_columns: Iterable[str] = ()) -> "pa.Table":
     """An Arrow table from CSV bytes; `name` is for messages. Empty cells are null."""
     import pyarrow as pa
     from pyarrow import csv
 
+    header = content[:65_536].lstrip().partition(b"\n")[0]
+    separator = max(_SEPARATORS, key=header.count)
+    conversion = csv.ConvertOptions(
+        null_values=[""],
+        column_types=dict.fromkeys(text_columns, pa.string()),
+        decimal_point="." if separator == b"," else _decimal_point(content, name),
+    )
     try:
-        return csv.read_csv(
-            pa.BufferReader(content),
-            csv.ReadOptions(use_threads=len(content) > 1 << 20),
-            convert_options=csv.ConvertOptions(null_values=[""]),
+        table = csv.read_csv(
+            pa.BufferReader(content if content.endswith(b"\n") else content + b"\n"),
+            csv.ReadOptions(use_threads=len(content) > _THREADED_BYTES),
+            csv.ParseOptions(delimiter=separator.decode()),
+            conversion,
         )
-    except pa.ArrowInvalid as error:
-        raise ResultError(f"{name} is not a readable CSV file: {error}") from None
+        names = [column.strip() for column in table.column_names]
+    except (pa.ArrowInvalid, UnicodeDecodeError) as error:
+        cause = "it is not UTF-8" if b"\0" in header or isinstance(error, UnicodeError) else error
+        raise ResultError(f"{name}: is not a CSV file with one header line: {cause}") from None
+    return _without_blanks(table.rename_columns(names), name)
+
+
+def _decimal_point(content: bytes, name: str) -> str:
+    """Where the separator is no comma, a comma in a number may be its decimal point."""
+    first = None
+    for number in _DECIMAL_COMMA.finditer(content):
+        if not _THOUSANDS.fullmatch(number[1]):
+            return ","
+        first = first or number[1].decode()
+    if first:
+        raise ResultError(
+            f"{name}: the comma in '{first}' could mark decimals or thousands; "
+            "save the file with plain numbers"
+        )
+    return "."
+
+
+def _without_blanks(table: "pa.Table", name: str) -> "pa.Table":
+    """Drops the unnamed columns and the rows of bare separators that spreadsheets add."""
+    names = table.column_names
+    if "" in names:
+        table = table.select([index for index, column in enumerate(names) if column])
+        names = table.column_names
+    if len(set(names)) < len(names):
+        repeated = next(column for column in names if names.count(column) > 1)
+        raise ResultError(f"{name}: the column '{repeated}' is repeated")
+    columns = table.columns
+    if columns and all(column.null_count or column.type == "string" for column in columns):
+        import numpy as np
+        from pyarrow import compute
+
+        filled = [
+            compute.not_equal(column, "") if column.type == "string" else column.is_valid()
+            for column in columns
+        ]
+        table = table.filter(np.any([mask.to_numpy() for mask in filled], axis=0))
+    return table

@@ -1,0 +1,2 @@
+# @package arms.biteopt
+method: biteopt

@@ -1,0 +1,2 @@
+# @package arms.cmaes
+method: cmaes

@@ -1,0 +1,2 @@
+# @package arms.de
+method: de

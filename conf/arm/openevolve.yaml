@@ -1,0 +1,3 @@
+# @package arms.openevolve
+method: openevolve
+budget: {evaluations: 150}

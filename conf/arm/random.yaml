@@ -1,0 +1,2 @@
+# @package arms.random
+method: random

@@ -1,0 +1,2 @@
+evaluations: 100000
+wall_seconds: 86400

@@ -1,0 +1,2 @@
+evaluations: 20000
+wall_seconds: 600

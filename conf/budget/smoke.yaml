@@ -1,0 +1,3 @@
+# Enough to see that a study runs.
+evaluations: 2000
+wall_seconds: 600

@@ -1,0 +1,2 @@
+backend: dask
+address: ${oc.env:DASK_SCHEDULER_ADDRESS}

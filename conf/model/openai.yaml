@@ -1,0 +1,3 @@
+# The key comes from OPENAI_API_KEY. Add `prices` to count dollars.
+kind: openai
+name: ???

@@ -1,0 +1,2 @@
+# @package problems.cartpole
+kind: cartpole

@@ -1,0 +1,2 @@
+# @package problems.circle_packing
+kind: circle_packing

@@ -1,0 +1,3 @@
+# @package problems.rosenbrock
+kind: rosenbrock
+dimension: 10

@@ -1,0 +1,52 @@
+"""All in a bundle that follows from its record and raw runs, for building and for rechecking."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from evostudy.pipeline.etif import STREAM_FILE, export_etif
+from evostudy.pipeline.evidence._bundle import PackedRuns
+from evostudy.pipeline.evidence._record import StudyRecord
+from evostudy.pipeline.results import Run
+from evostudy.pipeline.storage import LocalStore
+from evostudy.pipeline.study import digest_of
+
+ETIF = "etif.json"
+
+
+def derive(
+    record: StudyRecord,
+    runs: PackedRuns,
+    target: Path,
+    figures: bool = True,
+    inspect: Callable[[str, Run], None] = lambda path, run: None,
+) -> None:
+    """Write the tables, figures, report and trajectories. `inspect` sees each run on the way."""
+    from evostudy.pipeline.evidence.report import derive_files
+
+    journalled: set[str] = set()
+
+    def open_packed(path: str) -> Run:
+        run = runs.open(path)
+        inspect(path, run)
+        if STREAM_FILE in run.manifest.checksums and run.manifest.status == "completed":
+            journalled.add(path)
+        return run
+
+    LocalStore(target).write_many(derive_files(record, open_packed, figures))
+    with tempfile.TemporaryDirectory(prefix="evostudy-") as scratch:
+        folders = {path: Path(scratch, str(index)) for index, path in enumerate(journalled)}
+        if folders:
+            runs.extract(folders)
+        for cell in record.cells:
+            if cell.run in folders:
+                folder = target / "trajectories" / _as_folder(cell.arm) / _as_folder(cell.problem)
+                destination = folder / f"seed-{cell.seed}" / ETIF
+                destination.parent.mkdir(parents=True)
+                export_etif(folders[cell.run], destination)
+
+
+def _as_folder(name: str) -> str:
+    plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:80]
+    return plain if plain == name else f"{plain}-{digest_of(name)[:8]}"

@@ -1,0 +1,189 @@
+"""One attempt at a run: from a method and a problem to a sealed folder."""
+
+import errno
+import hashlib
+import os
+import platform
+import signal
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evostudy.pipeline.execution._worker import Worker, WorkerDied, set_deadline
+from evostudy.pipeline.methods import Method, RunRequest
+from evostudy.pipeline.results import (
+    MANIFEST,
+    SCHEMA_VERSION,
+    Outcome,
+    RunError,
+    Status,
+    encode_manifest,
+)
+from evostudy.pipeline.storage import write_whole
+from evostudy.pipeline.user_code import fresh_user_code, hash_files
+
+SET_UP_SECONDS = 300
+"""What a run with a wall-time limit may take beyond it, to import and compile."""
+
+_RECORDED_PACKAGES = ("evostudy", "numpy", "numba", "scipy", "fcmaes-rust", "ioh", "openai")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    method: Method
+    request: RunRequest
+    producer: str
+    """The manifest's `tutorial`."""
+    command: str
+    runner: dict[str, Any]
+    """What the manifest's `runner` says about the request."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """The hashes that the user's files had when the run was planned."""
+
+
+def supervise(
+    attempt: Attempt,
+    worker: Worker,
+    was_cancelled: Callable[[], bool],
+    tick: Callable[[], None] | None = None,
+) -> None:
+    """Run an attempt in a worker, and leave a true manifest however that ends."""
+    started = time.perf_counter()
+    try:
+        worker.call(_run_in_worker, attempt, tick=tick)
+    except WorkerDied as death:
+        if (attempt.request.folder / MANIFEST).exists():
+            return
+        status: Status
+        if death.missed_deadline:
+            status, reason, message = "timed_out", "wall_seconds", "killed at its deadline"
+        elif was_cancelled():
+            status, reason, message = "cancelled", "cancelled", "stopped on request"
+        elif -death.exit_code in (signal.SIGKILL, signal.SIGTERM):
+            status, reason, message = (
+                "interrupted",
+                "killed",
+                f"{death}, perhaps for lack of memory",
+            )
+        else:
+            status, reason, message = "failed", "crashed", str(death)
+        error = RunError("WorkerDied", message, death.last_words or None)
+        seal(attempt, salvaged(attempt, status, reason, error), time.perf_counter() - started)
+
+
+def salvaged(attempt: Attempt, status: Status, reason: str, error: RunError | None) -> Outcome:
+    """The outcome of a run that did not return: only what its journal proves."""
+    proven = attempt.method.salvage(attempt.request)
+    return msgspec.structs.replace(
+        proven,
+        status="failed" if "journal_error" in proven.runner else status,
+        termination_reason=reason,
+        error=error,
+        actual_evaluations=None,
+        winner=None,
+    )
+
+
+def seal(
+    attempt: Attempt,
+    outcome: Outcome,
+    elapsed_seconds: float | None,
+    inputs: dict[str, str] | None = None,
+) -> None:
+    """Write `run.json`, after which the folder's files never change."""
+    request = attempt.request
+    reported = msgspec.structs.asdict(outcome)
+    details, runner = reported.pop("details"), reported.pop("runner")
+    lower_bound = reported.pop("known_evaluations_lower_bound")
+    counted = outcome.actual_evaluations
+    fields = {
+        "schema_version": SCHEMA_VERSION,
+        "tutorial": attempt.producer,
+        "command": attempt.command,
+        "seed": request.seed,
+        "requested_evaluations": request.budget.evaluations,
+        "elapsed_seconds": elapsed_seconds,
+        **reported,
+        **details,
+        "checksums": _checksums(request.folder),
+        "runner": {
+            **runner,
+            **attempt.runner,
+            "termination_reason": outcome.termination_reason,
+            "accounting_complete": counted is not None,
+            "known_evaluations_lower_bound": lower_bound if counted is None else counted,
+            "inputs": inputs or {},
+            "build": _build(),
+        },
+    }
+    del fields["termination_reason"]
+    write_whole(request.folder / MANIFEST, encode_manifest(fields))
+
+
+def describe_error(error: BaseException) -> RunError:
+    """An exception as text that any file can hold."""
+    message, trace = (
+        text.encode(errors="backslashreplace").decode()
+        for text in (str(error), "".join(traceback.format_exception(error)))
+    )
+    return RunError(type(error).__name__, message[:2_000], trace[-20_000:])
+
+
+def _run_in_worker(attempt: Attempt) -> None:
+    request = attempt.request
+    if (wall := request.budget.wall_seconds) is not None:
+        set_deadline(wall + SET_UP_SECONDS)
+        limit = wall + request.budget.grace_seconds
+        request = replace(request, start_clock=lambda: set_deadline(limit))
+    os.chdir(request.root)
+    started = time.perf_counter()
+    with fresh_user_code(request.root, request.seed) as inputs:
+        try:
+            outcome = _check_sources(attempt) or attempt.method.run(request)
+        except BaseException as error:  # An objective may call `sys.exit`.
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            outcome = salvaged(attempt, "failed", "error", describe_error(error))
+        finally:
+            set_deadline(None)
+    elapsed = time.perf_counter() - started
+    seal(attempt, _check_sources(attempt) or outcome, elapsed, inputs)
+
+
+def _check_sources(attempt: Attempt) -> Outcome | None:
+    """An interruption, if the files no longer are what the cell's identity says."""
+    root = attempt.request.root
+    current = hash_files(root, [root / path for path in attempt.sources])
+    changed = [path for path, digest in attempt.sources.items() if current[path] != digest]
+    if not changed:
+        return None
+    error = RunError("SourceChanged", f"{changed[0]} changed while the study ran; run it again")
+    return salvaged(attempt, "interrupted", "source_changed", error)
+
+
+def _checksums(folder: Path) -> dict[str, str]:
+    checksums = {}
+    for parent, _, names in os.walk(folder):
+        for file in (Path(parent, name) for name in names if not name.startswith(".")):
+            with file.open("rb") as content:
+                digest = hashlib.file_digest(content, "sha256").hexdigest()
+            checksums[file.relative_to(folder).as_posix()] = digest
+    return dict(sorted(checksums.items()))
+
+
+@cache
+def _build() -> dict[str, Any]:
+    from importlib.metadata import version
+
+    return {
+        "runner": "evostudy",
+        "python": platform.python_version(),
+        "platform": f"{platform.system()} {platform.machine()}",
+        "packages": {name: version(name) for name in _RECORDED_PACKAGES},
+    }

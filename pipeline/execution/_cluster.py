@@ -1,0 +1,162 @@
+"""The same cells on a Dask cluster.
+
+Each Dask worker becomes a `Site` that talks to the store itself. A cell still runs in a process of
+its own there, so a deadline can kill it. When Dask repeats a task, the cell's lease and journal
+make that a resume.
+"""
+
+import secrets
+import tempfile
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeVar
+
+from evostudy.pipeline.execution._site import Order, Site
+from evostudy.pipeline.settings import Refusal
+from evostudy.pipeline.storage import LocalStore, open_store
+from evostudy.pipeline.study import Study
+
+T = TypeVar("T")
+
+MAX_SHIPPED_BYTES = 256 << 20
+_CONNECT_SECONDS = 20
+_IDLE_SECONDS = 120
+_MAX_PARENT_STEPS = 8
+
+
+@dataclass(frozen=True)
+class _Launcher:
+    """What a Dask worker needs in order to act for a launcher."""
+
+    token: str
+    storage_url: str
+    storage_options: dict[str, Any] = field(repr=False)
+
+
+class DaskPool:
+    def __init__(self, study: Study, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise Refusal("'backend: dask' needs the extra: pip install 'evostudy[dask]'") from None
+        try:
+            self._client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise Refusal(f"execution.address: cannot reach a Dask scheduler: {error}") from None
+        self._study = study
+        self._launcher = _Launcher(
+            secrets.token_hex(8), study.storage_url, study.settings.storage.options
+        )
+        self._files: dict[tuple[str, ...], Any] = {}
+        self._in_flight: set[Any] = set()
+        self._workers = study.settings.execution.workers
+        self.size = self._workers or max(sum(self._client.nthreads().values()), 16)
+
+    def run(self, order: Order) -> "Future[Any]":
+        sources = order.cell.arm.sources | order.cell.problem.sources
+        return self._submit(sources, Site.run_to_end, order)
+
+    def call(
+        self, sources: dict[str, str], function: Callable[..., T], *arguments: object
+    ) -> "Future[T]":
+        return self._submit(sources, Site.call, function, *arguments)
+
+    def close(self) -> None:
+        with suppress(OSError, TimeoutError):  # The cluster may be gone already.
+            self._client.cancel(list(self._in_flight))
+            self._client.run(_close_site, self._launcher.token, on_error="ignore")
+        self._client.close()
+
+    def _submit(self, sources: dict[str, str], *call: object) -> "Future[Any]":
+        relay: Future[Any] = Future()
+
+        def finish(task: Any) -> None:
+            self._in_flight.discard(task)
+            try:
+                relay.set_result(task.result())
+            except BaseException as error:
+                relay.set_exception(error)
+
+        # In a closure, so that Dask neither looks inside the arguments nor logs them.
+        launcher = self._launcher
+        task = self._client.submit(
+            lambda files: _on_site(launcher, files, *call),  # type: ignore[arg-type]
+            self._shipment(sources),
+            key=f"evostudy-{secrets.token_hex(8)}",
+        )
+        self._in_flight.add(task)
+        task.add_done_callback(finish)
+        return relay
+
+    def _shipment(self, sources: dict[str, str]) -> Any:
+        """The files as the result of a task, which Dask moves to each worker once."""
+        paths = tuple(sources)
+        if paths not in self._files:
+            root = self._study.root
+            if sum((root / path).stat().st_size for path in paths) > MAX_SHIPPED_BYTES:
+                limit = f"{MAX_SHIPPED_BYTES >> 20} MiB"
+                raise Refusal(f"a cell's files exceed the {limit} that can be sent to a cluster")
+            files = {path: (root / path).read_bytes() for path in paths}
+            self._files[paths] = self._client.submit(lambda: files, pure=False)
+        return self._files[paths]
+
+
+class _ClusterSite:
+    def __init__(self, launcher: _Launcher) -> None:
+        self.folder = tempfile.TemporaryDirectory(prefix="evostudy-")
+        # Deep enough for sources that are above the study's folder.
+        root = Path(self.folder.name, *["study"] * _MAX_PARENT_STEPS)
+        root.mkdir(parents=True)
+        self.site = Site(open_store(launcher.storage_url, launcher.storage_options), root)
+        self.site.copies.publish_leftovers()
+        self.running = 0
+        self.idle_timer: threading.Timer | None = None
+
+    def receive(self, files: dict[str, bytes]) -> None:
+        for path, content in files.items():
+            if PurePosixPath(path).parts.count("..") > _MAX_PARENT_STEPS:
+                raise Refusal(f"{path} is too far from the study file to be sent to a cluster")
+            if not (self.site.root / path).exists():
+                LocalStore(self.site.root).write(path, content)
+
+
+_sites: dict[str, _ClusterSite] = {}
+_sites_changed = threading.Condition()
+
+
+def _on_site(
+    launcher: _Launcher, files: dict[str, bytes], action: Callable[..., T], *arguments: object
+) -> T:
+    with _sites_changed:
+        here = _sites.get(launcher.token) or _sites.setdefault(
+            launcher.token, _ClusterSite(launcher)
+        )
+        here.receive(files)
+        here.running += 1
+        if here.idle_timer:
+            here.idle_timer.cancel()
+    try:
+        return action(here.site, *arguments)
+    finally:
+        with _sites_changed:
+            here.running -= 1
+            _sites_changed.notify_all()
+            if not here.running:
+                # A launcher that was killed cannot ask for its workers to be closed.
+                here.idle_timer = threading.Timer(_IDLE_SECONDS, _close_site, [launcher.token])
+                here.idle_timer.daemon = True
+                here.idle_timer.start()
+
+
+def _close_site(token: str) -> None:
+    with _sites_changed:
+        if (here := _sites.pop(token, None)) is None:
+            return
+        here.site.stop()
+        _sites_changed.wait_for(lambda: not here.running, timeout=10)
+    here.site.close()
+    here.folder.cleanup()

@@ -1,0 +1,142 @@
+"""One launch of a study: what is stored, and running what is not."""
+
+from collections.abc import Container, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from evostudy.pipeline.execution._dispatch import dispatch
+from evostudy.pipeline.execution._pools import LocalPool, Pool
+from evostudy.pipeline.execution._site import Order, Site, Verdict
+from evostudy.pipeline.execution._spending import Spending
+from evostudy.pipeline.execution._survey import CellState, StoredRun
+from evostudy.pipeline.results import Run, open_run, read_folder
+from evostudy.pipeline.settings import Refusal
+from evostudy.pipeline.storage import StorageError, open_store
+from evostudy.pipeline.study import Cell, Study
+
+
+class Launch:
+    """A study with its store and, once there is work, its pool. Use it as a context manager."""
+
+    def __init__(self, study: Study, read_only: bool = False) -> None:
+        self.store = open_store(study.storage_url, study.settings.storage.options)
+        if read_only:
+            self.store.check_reachable()
+        else:
+            self.store.check_writable()
+        self._seeds_folder = f"studies/{study.name}/added-seeds"
+        self.study = study.with_seeds(self._added_seeds())
+        self._site = Site(self.store, study.root, keep_index=not read_only)
+        self.leases = self._site.leases
+        self._states: dict[str, dict[str, list[CellState]]] = {}
+        self._ran: set[tuple[str, str | None]] = set()
+        if not read_only:
+            self._site.copies.publish_leftovers()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if "pool" in vars(self):
+            self.pool.close()
+        self._site.close()
+
+    @cached_property
+    def pool(self) -> Pool:
+        execution = self.study.settings.execution
+        if execution.address is None:
+            return LocalPool(self._site, execution.workers)
+        from evostudy.pipeline.execution._cluster import DaskPool
+
+        return DaskPool(self.study, execution.address)
+
+    def states(self, entries: Container[str] | None = None) -> list[CellState]:
+        """Each cell's state, in the study's order, for these keys of `arms` or for all."""
+        arms = [arm for arm in self.study.arms.values() if entries is None or arm.entry in entries]
+        included = {arm.digest for arm in self.study.arms.values() if not arm.excluded}
+        for arm in arms:
+            known = self._states.setdefault(arm.digest, {})
+            if arm.name not in known:
+                # Runs that an excluded arm shares with an included twin were made for the twin.
+                never_ran = arm.excluded is not None and arm.digest in included
+                known[arm.name] = self._site.surveyor.survey(self.study.cells_of(arm), never_ran)
+        return [state for arm in arms for state in self._states[arm.digest][arm.name]]
+
+    def spent_dollars(self) -> float:
+        return Spending(self.store, self.study.name).total()
+
+    def fresh_seeds(self) -> list[int]:
+        """The seeds that `extend` would add."""
+        count = self.study.settings.extend_by or len(self.study.settings.seed_list)
+        first = max(self.study.seeds) + 1
+        return list(range(first, first + count))
+
+    def extend(self, record: bool = True) -> None:
+        """Add fresh seeds. Once recorded, they belong to the study for every later command."""
+        seeds = self.fresh_seeds()
+        self.study = self.study.with_seeds(seeds)
+        self._states.clear()
+        if record:
+            self.store.write(f"{self._seeds_folder}/{seeds[0]}.json", msgspec.json.encode(seeds))
+
+    def due(self, entries: Container[str] | None, replicate: bool = False) -> list[CellState]:
+        """The cells that need a run; of cells that are alike, only the first."""
+        due: dict[tuple[str, str | None], CellState] = {}
+        for state in self.states(entries):
+            excluded = state.cell.arm.excluded
+            if state.needs_run or (replicate and not excluded):
+                due.setdefault((state.cell.id, excluded), state)
+        return list(due.values())
+
+    def check_ready(self, due: list[CellState]) -> None:
+        """Refuse before any work if some of it cannot be done."""
+        for arm in {state.cell.arm.name: state.cell.arm for state in due}.values():
+            if not arm.excluded:
+                try:
+                    arm.method.check_ready(self.study.root)
+                except Refusal as refusal:
+                    raise Refusal(f"arms.{arm.entry}: {refusal}") from None
+
+    def run(self, due: list[CellState]) -> Iterator[tuple[Cell, Verdict]]:
+        """Run cells, yielding each as it ends. One that another launcher is on is waited for."""
+        command, cap = self.study.command(), self.study.settings.max_dollars
+        orders = [
+            Order(s.cell, s.attempts, s.run.path if s.run else None, self.study.name, command, cap)
+            for s in due
+        ]
+        try:
+            for order, verdict in dispatch(self.pool, orders) if orders else ():
+                self._states.pop(order.cell.arm.digest, None)
+                if verdict == "ran":
+                    self._ran.add((order.cell.id, order.cell.arm.excluded))
+                yield order.cell, verdict
+        except OSError as error:
+            raise StorageError(f"cannot write a run: {error}") from None
+
+    def has_run(self, cell: Cell) -> bool:
+        """Whether this launch ran the cell, rather than finding it stored."""
+        return (cell.id, cell.arm.excluded) in self._ran
+
+    def fetch(self, runs: Iterable[StoredRun]) -> None:
+        """Make runs readable through `folder` and `open`, all at once."""
+        self._site.copies.fetch({run.path: run.files for run in runs})
+
+    def folder(self, run: StoredRun) -> Path:
+        return self._site.copies.folder(run.path)
+
+    def open(self, run: StoredRun) -> Run:
+        return open_run(self.store.location(run.path), read_folder(self.folder(run)))
+
+    def attach(self, run: StoredRun, name: str, content: bytes) -> None:
+        """Add a derived file to a sealed run, unless it has one of that name."""
+        if name not in run.files:
+            self.store.create(f"{run.path}/{name}", content)
+            run.files.append(name)
+
+    def _added_seeds(self) -> list[int]:
+        paths = [f"{self._seeds_folder}/{name}" for name in self.store.list(self._seeds_folder)]
+        batches = self.store.read_many(paths).values()
+        return sorted(seed for batch in batches for seed in msgspec.json.decode(batch))

@@ -1,0 +1,49 @@
+"""Pools spread orders over workers."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Protocol, TypeVar
+
+from evostudy.pipeline.execution._site import Order, Site
+
+T = TypeVar("T")
+
+
+class Pool(Protocol):
+    size: int
+    """How many orders it runs at a time."""
+
+    def run(self, order: Order) -> "Future[Any]":
+        """Gives what `Site.run` does."""
+
+    def call(
+        self, sources: dict[str, str], function: Callable[..., T], *arguments: object
+    ) -> "Future[T]":
+        """Call `function(root, *arguments)` in a worker that has these files under `root`."""
+
+    def close(self) -> None:
+        """Stop all work, and wait until each stopped run has its manifest."""
+
+
+class LocalPool:
+    def __init__(self, site: Site, workers: int | None) -> None:
+        self.size = workers or _usable_cores()
+        self._site = site
+        self._threads = ThreadPoolExecutor(self.size, "cell")
+
+    def run(self, order: Order) -> "Future[Any]":
+        return self._threads.submit(self._site.run, order)
+
+    def call(
+        self, sources: dict[str, str], function: Callable[..., T], *arguments: object
+    ) -> "Future[T]":
+        return self._threads.submit(self._site.call, function, *arguments)
+
+    def close(self) -> None:
+        self._site.stop()
+        self._threads.shutdown(cancel_futures=True)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

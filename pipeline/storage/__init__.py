@@ -1,0 +1,15 @@
+"""The store: a folder or a bucket, behind the few operations that the pipeline needs."""
+
+from evostudy.pipeline.storage._local import LocalStore, state_folder, write_whole
+from evostudy.pipeline.storage._open import open_store
+from evostudy.pipeline.storage._store import StorageError, Store, without_credentials
+
+__all__ = [
+    "LocalStore",
+    "StorageError",
+    "Store",
+    "open_store",
+    "state_folder",
+    "without_credentials",
+    "write_whole",
+]

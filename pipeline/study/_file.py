@@ -1,0 +1,110 @@
+"""The keys of a study file."""
+
+import re
+import unicodedata
+import zoneinfo
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from evostudy.pipeline.settings import Count, Positive, Refusal, Settings
+
+MAX_CELLS = 1_000_000
+MAX_NAME_LENGTH = 80
+
+Mode = Literal["fill", "extend", "replicate"]
+Seed = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+
+
+class Storage(Settings, frozen=True):
+    """Where runs, the final-test ledger and bundles are kept."""
+
+    url: Annotated[str, msgspec.Meta(min_length=1)] = "evostudy-results"
+    options: dict[str, Any] = {}
+
+
+class Execution(Settings, frozen=True):
+    """Where cells run. None of this changes a result."""
+
+    workers: Annotated[int, msgspec.Meta(ge=1, le=10_000)] | None = None
+    """Cells at a time. The default is one per core, or per thread of a cluster."""
+    backend: Literal["local", "dask"] = "local"
+    address: str | None = None
+    """The Dask scheduler."""
+
+    def __post_init__(self) -> None:
+        if (self.backend == "dask") != (self.address is not None):
+            raise ValueError("'backend: dask' and 'address' go together")
+
+
+class Analysis(Settings, frozen=True):
+    """What the comparison is about, fixed before any result is seen."""
+
+    targets: dict[str, list[float]] = {}
+    """By problem: the objective values, or a program's scores, that count as success."""
+    comparisons: list[tuple[str, str]] = []
+    """The pairs of arms to test. The default is all pairs."""
+    alpha: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.05
+
+
+class Schedule(Settings, frozen=True):
+    """Reruns by Dagster's daemon."""
+
+    cron: str
+    time_zone: str = "UTC"
+    mode: Mode = "fill"
+
+    def __post_init__(self) -> None:
+        try:
+            zoneinfo.ZoneInfo(self.time_zone)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"'{self.time_zone}' is no time zone, such as Europe/Berlin") from None
+
+
+class StudyFile(Settings, frozen=True, kw_only=True):
+    """The whole file. Each problem and arm is checked against its own kind or method later."""
+
+    name: str
+    description: str = ""
+    seeds: Annotated[int, msgspec.Meta(ge=1, le=MAX_CELLS)] | list[Seed]
+    budget: dict[str, Any] = {}
+    problems: dict[str, dict[str, Any]]
+    arms: dict[str, dict[str, Any]]
+    excluded_arms: dict[str, Annotated[str, msgspec.Meta(min_length=1)]] = {}
+    final_test: Literal["manual", "auto"] = "manual"
+    analysis: Analysis = Analysis()
+    max_dollars: Positive | None = None
+    """A cap on all that this study ever spends on models, over all reruns."""
+    extend_by: Count | None = None
+    """How many seeds the `extend` mode adds. The default is as many as `seeds` has."""
+    schedule: Schedule | None = None
+    storage: Storage = Storage()
+    execution: Execution = Execution()
+
+    def __post_init__(self) -> None:
+        for section in ("seeds", "problems", "arms"):
+            if not getattr(self, section):
+                raise ValueError(f"'{section}' is empty; give at least one")
+        repeated = [seed for seed, count in Counter(self.seed_list).items() if count > 1]
+        if repeated:
+            raise ValueError(f"'seeds' repeats {repeated[0]}; a repeated seed is the same run")
+
+    @property
+    def seed_list(self) -> list[int]:
+        return list(range(1, self.seeds + 1)) if isinstance(self.seeds, int) else self.seeds
+
+
+def check_names(noun: str, names: Iterable[str]) -> None:
+    """Refuse names that are unsafe in a path, or that a file system would confuse."""
+    seen: dict[str, str] = {}
+    for name in names:
+        composed = unicodedata.normalize("NFC", name)
+        if not re.fullmatch(r"\w[\w .,+()-]*(?<![ .])", composed) or len(name) > MAX_NAME_LENGTH:
+            raise Refusal(
+                f"'{name}' cannot name {noun}: use up to {MAX_NAME_LENGTH} letters, digits, spaces "
+                "and _.,+-(), starting with a letter or digit and not ending with a dot or space"
+            )
+        if (twin := seen.setdefault(composed.casefold(), name)) != name:
+            raise Refusal(f"'{twin}' and '{name}' differ only in case; rename one of them")

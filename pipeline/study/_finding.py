@@ -1,0 +1,53 @@
+"""Finds study files, by name or by path."""
+
+import re
+from pathlib import Path
+
+from evostudy import conf
+from evostudy.pipeline.settings import Refusal, describe_unknown
+
+PACKAGED_CONF = Path(conf.__file__).parent
+_SUFFIXES = (".yaml", ".yml")
+_STUDY_KEY = re.compile(rb"^(?:\xef\xbb\xbf)?(?:arms|problems|seeds)\s*:|^\s*- /?study[/:]", re.M)
+
+
+def packaged_studies() -> dict[str, Path]:
+    return {file.stem: file for file in sorted((PACKAGED_CONF / "study").glob("*.yaml"))}
+
+
+def studies_in(folder: Path) -> dict[str, Path]:
+    """The user's study files: all in `conf/study/`, and those in `folder` with a study's keys."""
+    beside = [file for file in _yaml_files(folder) if _STUDY_KEY.search(_head(file))]
+    return {file.stem: file for file in [*_yaml_files(folder / "conf" / "study"), *beside]}
+
+
+def find_study(reference: str) -> Path:
+    """The file for a path or a name."""
+    path = Path(reference).expanduser()
+    if path.is_file():
+        return path.absolute()
+    if path.suffix in _SUFFIXES or len(path.parts) > 1:
+        raise Refusal(f"the study file {reference} does not exist")
+    own, packaged = studies_in(Path.cwd()), packaged_studies()
+    if reference in own and reference in packaged and not is_packaged(own[reference]):
+        raise Refusal(
+            f"'{reference}' names both a packaged study and {own[reference]}; "
+            "give the path of yours, or rename it"
+        )
+    known = own | packaged
+    if reference not in known:
+        raise Refusal(describe_unknown("study", reference, known))
+    return known[reference]
+
+
+def is_packaged(file: Path) -> bool:
+    return file.resolve().is_relative_to(PACKAGED_CONF.resolve())
+
+
+def _yaml_files(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.glob("*") if file.suffix in _SUFFIXES and file.is_file())
+
+
+def _head(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(1 << 16)

@@ -1,0 +1,137 @@
+"""Builds the checked `Study` from composed configs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from evostudy.pipeline.methods import Budget, Method
+from evostudy.pipeline.settings import Refusal, describe_unknown, parse_settings
+from evostudy.pipeline.study._catalogue import located, parse_method, parse_problem
+from evostudy.pipeline.study._file import Analysis, StudyFile, check_names
+from evostudy.pipeline.study._finding import find_study, is_packaged
+from evostudy.pipeline.study._study import Arm, Study, StudyProblem
+from evostudy.pipeline.study._sweeps import Variant, merge_variants
+from evostudy.pipeline.user_code import hash_files
+
+
+def load_study(reference: str, overrides: Sequence[str] = ()) -> Study:
+    """Compose and check a study, or raise `Refusal`. Nothing is run or written."""
+    # Workers import this package to read their cells, and have no use for Hydra.
+    from evostudy.pipeline.study._composing import compose_study
+
+    try:
+        file = find_study(reference)
+        root = Path.cwd() if is_packaged(file) else file.parent
+        variants = [_build(at.choices, at.config, root) for at in compose_study(file, overrides)]
+    except OSError as error:
+        raise Refusal(f"cannot read {error.filename}: {error.strerror}") from None
+    settings = variants[0].settings
+    problems, arms = merge_variants(variants)
+    _check_analysis(settings.analysis, problems, arms)
+    url = settings.storage.url.removeprefix("file://")
+    return Study(
+        reference=reference,
+        overrides=tuple(overrides),
+        root=root,
+        settings=settings,
+        storage_url=url if "://" in url else str(root / Path(url).expanduser()),
+        seeds=tuple(settings.seed_list),
+        problems=problems,
+        arms=arms,
+    )
+
+
+def _build(choices: dict[str, str], config: dict[str, Any], root: Path) -> Variant:
+    settings = parse_settings(config, StudyFile, "")
+    check_names("a study", [settings.name])
+    check_names("a problem", settings.problems)
+    check_names("an arm", settings.arms)
+    for name in settings.excluded_arms.keys() - settings.arms.keys():
+        raise Refusal(f"excluded_arms: {describe_unknown('arm', name, settings.arms)}")
+    if settings.excluded_arms.keys() == settings.arms.keys():
+        raise Refusal("excluded_arms: every arm is excluded, so there is nothing to run")
+    parse_settings(settings.budget, Budget, "budget")
+    members = [
+        problem
+        for entry, fields in settings.problems.items()
+        for problem in _build_problems(entry, fields, root)
+    ]
+    problems = {problem.name: problem for problem in members}
+    if len(problems) < len(members):
+        twice = next(problem for problem in members if problems[problem.name] is not problem)
+        raise Refusal(f"problems: a suite makes a second problem named '{twice.name}'; rename one")
+    arms = {entry: _build_arm(entry, settings, problems, root) for entry in settings.arms}
+    return Variant(choices, settings, problems, arms)
+
+
+def _build_problems(entry: str, fields: dict[str, Any], root: Path) -> list[StudyProblem]:
+    where = f"problems.{entry}"
+    spec = parse_problem(fields, where)
+    with located(where):
+        spec.check(root)
+        return [
+            StudyProblem(entry + suffix, entry, member, hash_files(root, member.sources(root)))
+            for suffix, member in spec.expand().items()
+        ]
+
+
+def _build_arm(
+    entry: str, settings: StudyFile, problems: dict[str, StudyProblem], root: Path
+) -> Arm:
+    where = f"arms.{entry}"
+    fields = dict(settings.arms[entry])
+    wanted = parse_settings(fields.pop("problems", None) or [], list[str], f"{where}.problems")
+    if settings.arms[entry].get("problems") == []:
+        raise Refusal(f"{where}.problems is empty; leave it out to run every problem that fits")
+    own_budget = parse_settings(fields.pop("budget", None) or {}, dict[str, Any], f"{where}.budget")
+    budget = parse_settings(settings.budget | own_budget, Budget, f"{where}.budget")
+    method = parse_method(fields, root, where)
+    with located(where):
+        method.check(root, budget)
+        if settings.max_dollars and method.is_paid and budget.dollars is None:
+            raise Refusal("under max_dollars, an arm that pays for a model needs budget.dollars")
+        return Arm(
+            name=entry,
+            entry=entry,
+            method=method,
+            budget=method.usable_part(budget),
+            sources=hash_files(root, method.sources(root)),
+            problems=_choose_problems(method, wanted, problems),
+            excluded=settings.excluded_arms.get(entry),
+        )
+
+
+def _choose_problems(
+    method: Method, wanted: list[str], problems: dict[str, StudyProblem]
+) -> tuple[str, ...]:
+    misfits = {name: method.misfit(problem.spec) for name, problem in problems.items()}
+    if not wanted:
+        fitting = tuple(name for name, misfit in misfits.items() if misfit is None)
+        if not fitting:
+            name, misfit = next(iter(misfits.items()))
+            raise Refusal(f"this arm fits no problem of the study; for '{name}': {misfit}")
+        return fitting
+    chosen = [name for reference in wanted for name in _named(reference, problems, "problem")]
+    for name in chosen:
+        if misfits[name] is not None:
+            raise Refusal(f"this arm cannot run the problem '{name}': {misfits[name]}")
+    return tuple(dict.fromkeys(chosen))
+
+
+def _named(reference: str, members: dict[str, Any], noun: str) -> list[str]:
+    """The problems or arms that a name stands for: one, or all of a suite or sweep."""
+    names = [name for name, member in members.items() if reference in (name, member.entry)]
+    if not names:
+        raise Refusal(describe_unknown(noun, reference, {m.entry for m in members.values()}))
+    return names
+
+
+def _check_analysis(
+    analysis: Analysis, problems: dict[str, StudyProblem], arms: dict[str, Arm]
+) -> None:
+    with located("analysis"):
+        for reference in analysis.targets:
+            _named(reference, problems, "problem")
+        for first, second in analysis.comparisons:
+            if _named(first, arms, "arm") == _named(second, arms, "arm"):
+                raise Refusal(f"a comparison needs two arms, not '{first}' twice")

@@ -1,0 +1,67 @@
+"""Reads a study file, within limits, and keeps its names as text."""
+
+from pathlib import Path
+
+import yaml
+
+from evostudy.pipeline.settings import Refusal
+
+MAX_FILE_BYTES = 2 << 20
+MAX_DEPTH = 32
+
+_TEXT = "tag:yaml.org,2002:str"
+_MERGE = "tag:yaml.org,2002:merge"
+# YAML would read `no`, `null` or `2024` under these as something other than a name.
+_NAME_KEYS = {"name", "problems", "comparisons"}
+
+
+def read_study_text(file: Path) -> str:
+    """The file's YAML again, with every key and name quoted where it needs to be."""
+    with file.open("rb") as stream:
+        content = stream.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise Refusal(f"{file} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    try:
+        _check_depth(content, file)
+        document = yaml.compose(content, yaml.CSafeLoader)
+    except yaml.YAMLError as error:
+        cause = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
+        raise Refusal(f"{file} is not valid YAML: {cause}") from None
+    if not isinstance(document, yaml.MappingNode):
+        raise Refusal(f"{file} should hold keys such as name, seeds, problems and arms")
+    _keep_names(document, file, set())
+    return str(yaml.serialize(document, Dumper=yaml.CSafeDumper, allow_unicode=True))
+
+
+def _check_depth(content: bytes, file: Path) -> None:
+    depth = 0
+    for event in yaml.parse(content, yaml.CSafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise Refusal(f"{file} nests deeper than the limit of {MAX_DEPTH} levels")
+
+
+def _keep_names(node: yaml.Node, file: Path, visited: set[int], is_name: bool = False) -> None:
+    if isinstance(node, yaml.ScalarNode):
+        if is_name and node.value:
+            node.tag = _TEXT
+        return
+    if id(node) in visited:  # An alias.
+        return
+    visited.add(id(node))
+    if isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _keep_names(item, file, visited, is_name)
+        return
+    seen: set[str] = set()
+    for key, value in node.value:
+        line = key.start_mark.line + 1
+        if not isinstance(key, yaml.ScalarNode):
+            raise Refusal(f"{file}, line {line}: a key should be a plain name")
+        if key.tag != _MERGE:
+            if key.value in seen:
+                raise Refusal(f"{file}, line {line}: the key '{key.value}' is repeated")
+            seen.add(key.value)
+            key.tag = _TEXT
+        _keep_names(value, file, visited, key.value in _NAME_KEYS)

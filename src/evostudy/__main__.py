@@ -1,0 +1,5 @@
+import sys
+
+from evostudy.cli import main
+
+sys.exit(main())

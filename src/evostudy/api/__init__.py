@@ -1,0 +1,1 @@
+"""What `import evostudy` offers, and what the command line calls."""

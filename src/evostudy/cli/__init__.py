@@ -1,0 +1,43 @@
+"""The command line. Each command's module is imported only when that command runs."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from evostudy.cli._arguments import parse_arguments
+
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit 0: done. 1: a run did not complete, or evidence is invalid. 2: a refusal."""
+    arguments = parse_arguments(argv)
+    from evostudy.pipeline.results import ResultError
+    from evostudy.pipeline.settings import Refusal
+    from evostudy.pipeline.storage import StorageError
+
+    module, _, function = arguments.handler.partition(":")
+    # Also when started in the background by a script, where interrupts begin as ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        code: int = getattr(import_module(f"{__name__}._{module}"), function)(arguments)
+        sys.stdout.flush()
+    except (Refusal, StorageError) as error:
+        return _fail(error, 2)
+    except ResultError as error:
+        return _fail(error, 1)
+    except BrokenPipeError:  # As in `evostudy list | head`.
+        sys.stdout = None
+        return 1
+    except OSError as error:
+        return _fail(f"{error.filename or 'input or output'}: {error.strerror or error}", 2)
+    except KeyboardInterrupt:
+        return _fail("stopped. What has finished is kept; the same command continues.", INTERRUPTED)
+    return code
+
+
+def _fail(message: object, code: int) -> int:
+    print(f"evostudy: {message}", file=sys.stderr)
+    return code

@@ -1,0 +1,128 @@
+"""The commands and their options."""
+
+from argparse import Action, ArgumentParser, Namespace
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+AddCommand = Callable[[str, str, str], ArgumentParser]
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see '{self.prog} --help')\n")
+
+
+class _ShowVersion(Action):
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"evostudy {version('evostudy')}")
+        parser.exit()
+
+
+def parse_arguments(argv: Sequence[str] | None) -> Namespace:
+    parser = _Parser(
+        prog="evostudy",
+        description="Compare optimizers and LLM-driven evolutionary scaffolds.",
+        epilog="Start with: evostudy run quickstart",
+    )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
+    commands = _commands_of(parser)
+    _add_study_commands(commands)
+    _add_reading_commands(commands)
+    _add_other_commands(commands)
+    arguments, rest = parser.parse_known_args(argv)
+    # Overrides may also come after an option.
+    if rest and ("overrides" not in arguments or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(word.partition('=')[0] for word in rest)}")
+    if rest:
+        arguments.overrides += rest
+    return arguments
+
+
+def _commands_of(parser: ArgumentParser) -> AddCommand:
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def add(name: str, handler: str, summary: str) -> ArgumentParser:
+        command = subparsers.add_parser(name, help=summary, description=summary)
+        command.set_defaults(handler=handler)
+        return command
+
+    return add
+
+
+def _add_study_commands(add: AddCommand) -> None:
+    run = add("run", "studies:run", "run what is missing, through to a bundle")
+    status = add("status", "studies:status", "show every cell's state and the latest bundle")
+    finalize = add("finalize", "studies:finalize", "freeze the plan and run the final test")
+    bundle = add("bundle", "studies:bundle", "build a bundle from what is stored")
+    for command in (run, status, finalize, bundle):
+        command.add_argument("study", metavar="STUDY", help="a packaged name or a YAML path")
+        command.add_argument(
+            "overrides",
+            metavar="OVERRIDE",
+            nargs="*",
+            default=[],
+            help="such as seeds=10, or a sweep such as arms.de.population=20,40",
+        )
+        _add_json(command)
+    run.add_argument(
+        "--dry-run", action="store_true", help="show planned, stored and budgeted work"
+    )
+    run.add_argument(
+        "--mode",
+        choices=["fill", "extend", "replicate"],
+        default="fill",
+        help="extend adds fresh seeds; replicate runs every cell again and reports drift",
+    )
+    finalize.add_argument(
+        "--reopen", metavar="REASON", help="open the final test again, on the record"
+    )
+
+
+def _add_reading_commands(add: AddCommand) -> None:
+    validate = add("validate", "reading:validate", "check a run, an ETIF file or a bundle")
+    validate.add_argument("path", metavar="PATH", help="a file, a folder or a URL")
+    validate.add_argument("--strict", action="store_true", help="treat warnings as errors")
+    validate.add_argument(
+        "--replay",
+        metavar="STUDY",
+        nargs="+",
+        help="evaluate a bundle's winners again with this study (and overrides), on search data",
+    )
+    export = add("export", "reading:export", "write a scaffold run as ETIF")
+    export.add_argument("path", metavar="RUN", help="our run, or one of Galapagos or OpenEvolve")
+    export.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    export.add_argument("--schema", default="v1.1", help="v1.1 (the default) or v0.1")
+    compare = add("compare", "comparing:compare", "compare runs or bundles, ours or others'")
+    compare.add_argument(
+        "paths", metavar="PATH", nargs="+", help="runs, bundles or folders of runs"
+    )
+    for command in (validate, export, compare):
+        command.add_argument(
+            "--storage-option",
+            metavar="KEY=VALUE",
+            action="append",
+            default=[],
+            help="for the file system of a URL, such as endpoint_url=...",
+        )
+    _add_json(validate)
+    _add_json(compare)
+
+
+def _add_other_commands(add: AddCommand) -> None:
+    ui = add("ui", "ui:ui", "start Dagster's UI and daemon on loopback")
+    ui.add_argument("studies", metavar="PATH", nargs="*", help="study files or folders elsewhere")
+    ui.add_argument("--port", type=int, default=3000)
+    catalogue = add("list", "catalogue:list_catalogue", "list the studies, methods and problems")
+    catalogue.add_argument("name", metavar="NAME", nargs="?", help="show only this one")
+    catalogue.add_argument(
+        "--schema", action="store_true", help="print the study file's JSON Schema"
+    )
+    _add_json(catalogue)
+    init = add("init", "starter:init", "write a starter study")
+    init.add_argument("folder", metavar="FOLDER", nargs="?", default=".")
+
+
+def _add_json(command: ArgumentParser) -> None:
+    command.add_argument("--json", action="store_true", help="print one JSON object")

@@ -1,0 +1,40 @@
+"""Printing for people and for programs."""
+
+import re
+import sys
+from collections.abc import Sequence
+
+import msgspec
+
+
+def print_json(value: object) -> None:
+    print(msgspec.json.encode(value).decode())
+
+
+def print_note(text: object) -> None:
+    print(printable(str(text)), file=sys.stderr)
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Text to the left and numbers to the right. Only the display is rounded."""
+    lines = [list(header), *([_shown(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    is_text = [any(isinstance(row[i], str) for row in rows) for i in range(len(header))]
+    for line in lines:
+        cells = zip(line, widths, is_text, strict=True)
+        print(
+            "  ".join(cell.ljust(w) if text else cell.rjust(w) for cell, w, text in cells).rstrip()
+        )
+
+
+def printable(text: str) -> str:
+    """Text from a file or a model, without what a terminal would act on."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
+def _shown(value: object) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return f"{value:,}" if type(value) is int else printable(str(value))

@@ -1,0 +1,106 @@
+import os
+import sys
+
+import pytest
+
+from evostudy.pipeline.user_code import (
+    definition_digest,
+    fresh_user_code,
+    load_reference,
+    reference_sources,
+)
+from tests.studies import write_files
+
+
+def call(root, reference, seed=0):
+    with fresh_user_code(root, seed) as inputs:
+        value = load_reference(root, reference)()
+    return value, set(inputs)
+
+
+def age(*files):
+    for file in files:
+        os.utime(file, (1, 1))
+
+
+def test_sources_follow_every_kind_of_local_import(tmp_path):
+    files = {
+        "lib/model.py": "import numpy, near\ndef f():\n    from pkg import inner",
+        "lib/near.py": "import model, spaced.part",
+        "pkg/__init__.py": "",
+        "pkg/inner.py": "from . import sibling\nfrom .deep.leaf import x",
+        "pkg/sibling.py": "",
+        "pkg/deep/leaf.py": "x = 1",
+        "spaced/part.py": "",
+    }
+    write_files(tmp_path, files | {"unused.py": "", "pkg/unused.py": ""})
+    assert reference_sources(tmp_path, "lib/model.py:f") == {tmp_path / name for name in files}
+
+
+def test_an_edit_of_the_same_size_and_time_is_seen(tmp_path):
+    for value in (1, 2):
+        write_files(
+            tmp_path, {"model.py": "from helper import f", "helper.py": f"def f(): return {value}"}
+        )
+        age(tmp_path / "helper.py")
+        assert call(tmp_path, "model.py:f")[0] == value
+
+
+def test_no_state_outlives_a_scope(tmp_path):
+    model = "import counter, random, numpy\ndef f(): return next(counter.n), random.random(), numpy.random.rand()"
+    write_files(tmp_path, {"model.py": model, "counter.py": "n = iter(range(9))"})
+    path = list(sys.path)
+    assert (
+        call(tmp_path, "model.py:f")
+        == call(tmp_path, "model.py:f")
+        != call(tmp_path, "model.py:f", 1)
+    )
+    assert (sys.path, "counter" in sys.modules) == (path, False)
+
+
+@pytest.mark.parametrize("name", ["random", "numpy", "pkg/model"])
+def test_a_file_may_have_any_name(tmp_path, name):
+    write_files(tmp_path, {f"{name}.py": "def f(): return 7", "pkg/__init__.py": ""})
+    assert call(tmp_path, f"{name}.py:f")[0] == 7
+
+
+def test_two_files_of_one_name_stay_apart(tmp_path):
+    write_files(tmp_path, {"a/model.py": "x = 1", "b/model.py": "x = 2"})
+    with fresh_user_code(tmp_path):
+        assert [load_reference(tmp_path, f"{folder}/model.py:x") for folder in "aba"] == [1, 2, 1]
+
+
+def test_reads_are_noted_but_not_scratch_files(tmp_path):
+    model = """
+        import importlib, pathlib, sys
+        here = pathlib.Path(__file__).parent
+        def f():
+            sys.path.append(str(here.parent / "elsewhere"))
+            importlib.import_module("dynamic")
+            (here / "count.txt").write_text((here / "count.txt").read_text() + "1")
+            return (here / "data.csv").read_text(), (here / ".env").read_text()
+    """
+    root = tmp_path / "study"
+    write_files(
+        root,
+        {
+            "model.py": model,
+            "data.csv": "1",
+            "count.txt": "",
+            ".env": "",
+            "../elsewhere/dynamic.py": "",
+        },
+    )
+    age(*root.iterdir())
+    assert call(root, "model.py:f")[1] == {"model.py", "data.csv", "../elsewhere/dynamic.py"}
+
+
+def test_a_definitions_digest_depends_only_on_its_body(tmp_path):
+    write_files(
+        tmp_path,
+        {
+            "a.py": 'def f(x):\n    "Doc."\n    return x+1  # why\ndef g(x): return x + 1\ndef h(x): return x + 2'
+        },
+    )
+    f, g, h = (definition_digest(tmp_path, f"a.py:{name}") for name in "fgh")
+    assert f == g != h
