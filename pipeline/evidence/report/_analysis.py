@@ -92,9 +92,7 @@ class Analysis:
     @cached_property
     def ranking_charts(self) -> list[Chart]:
         return [
-            ranking_chart(
-                f"ranking-{number}", f"Ranking on {group.label}", group, self.search.pairs
-            )
+            ranking_chart(f"ranking-{number}", f"Ranking {group.place}", group, self.search.pairs)
             for number, group in enumerate(self.search.contested, 1)
         ]
 
@@ -109,7 +107,7 @@ class Analysis:
         return [
             ecdf_chart(
                 f"ecdf-{number}",
-                f"Targets reached on {suite.label_problems([found.name for found in group])}",
+                f"Targets reached: {suite.label_problems([found.name for found in group])}",
                 [found.hits for found in group],
                 max(map(_evaluations_shown, group)),
             )

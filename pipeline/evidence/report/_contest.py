@@ -67,7 +67,7 @@ class Contest:
     @cached_property
     def limits(self) -> list[dict[str, float]]:
         """The budgets of the arms that are compared; of all arms, if every one is excluded."""
-        arms = [trial.arm for trials in self.trials.values() for trial in trials]
+        arms = [trial.arm for trial in self._all()]
         return [arm.budget for arm in arms if arm.excluded is None] or [arm.budget for arm in arms]
 
     @cached_property
@@ -113,6 +113,21 @@ class Contest:
             return np.unique(self.problem.targets).astype(float)[::-1]
         return np.array([] if self.optimum is None else np.add(self.optimum, DEFAULT_PRECISIONS))
 
+    @cached_property
+    def good_enough(self) -> float:
+        """Values at or below this tie in ranks and tests.
+
+        Past a target at which runs are told to stop, a value is luck. Within 1e-8 of a known
+        optimum it is rounding, unless the study declares a target there.
+        """
+        if self.metric != OBJECTIVE:
+            return -math.inf
+        sign = self.winner_scale.sign
+        levels = [sign * limits["target"] for limits in self.limits if "target" in limits]
+        if self.optimum is not None:
+            levels.append(min([self.optimum + DEFAULT_PRECISIONS[-1], *self.problem.targets]))
+        return max(levels, default=-math.inf)
+
     @property
     def winner_scale(self) -> Scale:
         """For a winner's values on any data, where the optimum of the search data means nothing."""
@@ -127,7 +142,7 @@ class Contest:
 
     @cached_property
     def values(self) -> dict[str, Floats]:
-        """Each run's compared value, at the common budget."""
+        """Each run's metric, at the common budget."""
         return {
             arm: self.values_at(trials, self.budget, self.metric)
             if self.is_ranked

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from evostudy.pipeline.evidence.report._contest import OBJECTIVE, Contest
 from evostudy.pipeline.evidence.report._trial import BEST, Trial
 
@@ -65,7 +67,8 @@ class CostRow(NamedTuple):
 
 def run_rows(contest: Contest) -> Iterator[RunRow]:
     for arm, trials in contest.trials.items():
-        compared = best = contest.values[arm]
+        best = contest.values[arm]
+        compared = np.maximum(best, contest.good_enough)
         if contest.metric != OBJECTIVE:
             best = contest.values_at(trials, contest.budget, OBJECTIVE)
         for row in zip(trials, best.tolist(), compared.tolist(), strict=True):

@@ -51,6 +51,11 @@ class Group(NamedTuple):
     def label(self) -> str:
         return label_problems(self.problems)
 
+    @property
+    def place(self) -> str:
+        """Where a statement about the group holds: across the problems, not on each."""
+        return f"{'on' if len(self.problems) == 1 else 'across'} {self.label}"
+
 
 class PairRow(NamedTuple):
     arm: str

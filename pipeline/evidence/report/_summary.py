@@ -73,7 +73,8 @@ class SpendRow(NamedTuple):
 
 def compared_values(contest: Contest) -> dict[str, Floats]:
     """The values that take part in rankings and tests."""
-    return {arm: contest.values[arm] for arm in contest.entrants if contest.is_ranked}
+    arms = contest.entrants if contest.is_ranked else ()
+    return {arm: np.maximum(contest.values[arm], contest.good_enough) for arm in arms}
 
 
 def summary_rows(

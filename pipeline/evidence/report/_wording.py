@@ -40,15 +40,16 @@ class ResultLine(NamedTuple):
 
 
 def result_lines(found: Findings) -> Iterator[ResultLine]:
-    medians = [row.median.value for row in found.summary if row.arm in found.values]
-    digits = digits_to_tell_apart(found.scale.show(np.array(medians)).tolist())
+    compared = (row for row in found.summary if row.arm in found.values)
+    medians = {row.arm: max(row.median.value, found.good_enough) for row in compared}
+    digits = digits_to_tell_apart(found.scale.show(np.array([*medians.values()])).tolist())
     finals = {row.arm: row.final for row in found.splits}
-    best = min(medians) if len(set(medians)) > 1 else None
+    best = min(medians.values()) if len(set(medians.values())) > 1 else math.nan
     for row in found.summary:
         yield ResultLine(
             arm=row.arm,
             excluded=row.excluded,
-            is_best=not row.excluded and row.median.value == best,
+            is_best=medians.get(row.arm) == best,
             runs=str(row.runs) if row.scored == row.runs else f"{row.scored} of {row.runs}",
             failures=row.failures,
             median=show_values(row.median, found.scale, digits),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from evostudy.pipeline.evidence.statistics._arrays import Floats, portable, scored_mean
+from evostudy.pipeline.evidence.statistics._arrays import Floats, scored_mean
 
 
 class Effects(NamedTuple):
@@ -15,8 +15,6 @@ class Effects(NamedTuple):
     low: Floats
     high: Floats
     """The Brunner-Munzel interval. It needs two seeds, and has no width if they all agree."""
-    p_value: Floats
-    """Of the Brunner-Munzel test against one half; NaN where the interval is or has no width."""
     by_problem: Floats
     """Shape (problems, pairs); NaN where either arm has no score."""
     design_effect: Floats
@@ -51,27 +49,26 @@ def improvement_probability(
     probability = scored_mean(by_problem, axis=0).round(12)
     (ours, our_freedom), (theirs, their_freedom) = _seed_variance(won), _seed_variance(lost)
     error = np.sqrt(ours + theirs).round(12)
-    # Hsu's cautious degrees of freedom: Welch's raise too many false alarms with five seeds.
+    # Hsu's cautious degrees of freedom: Welch's give too narrow an interval with five seeds.
     freedom = np.minimum(our_freedom, their_freedom)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        tail = special.stdtr(freedom, -abs(probability - 0.5) / error)
     half = np.where(error == 0, 0, error * special.stdtrit(freedom, 1 - alpha / 2))
     low, high = np.clip([probability - half, probability + half], 0, 1).round(10)
-    p_value = np.where(error == 0, np.nan, [portable(2 * side) for side in tail.tolist()])
     places = np.stack([shares[:, first, first], shares[:, second, second]]) - 0.5
     design_effect = _design_effect(np.where(np.isnan([won, lost]), 0, places))
-    return Effects(probability, low, high, p_value, by_problem.round(12), design_effect)
+    return Effects(probability, low, high, by_problem.round(12), design_effect)
 
 
 def _design_effect(places: Floats) -> Floats:
     """From each run's centred rank within its own arm: shape (2, problems, pairs, seeds).
 
     It is near one if seeds rank anew on each problem, and the number of problems if they never do.
+    One pair's few seeds often understate it, so no pair gets less than all pairs show together.
     """
     together = (places.sum(axis=1) ** 2).sum(axis=(0, 2))
     apart = (places**2).sum(axis=(0, 1, 3))
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.fmax(together / apart, 1).round(10))
+        overall = np.fmax(together.sum() / apart.sum(), 1)
+        return np.asarray(np.fmax(together / apart, overall).round(10))
 
 
 def _seed_variance(shares: Floats) -> tuple[Floats, Floats]:

@@ -34,23 +34,27 @@ class PairTest(NamedTuple):
 def compare_pairs(suite: Floats, pairs: Sequence[tuple[int, int]], alpha: float) -> list[PairTest]:
     """Test a family of pairs, with a chance of at most `alpha` that any verdict is a false alarm.
 
-    A p-value is the larger of two. The rank-sum test holds for few and tied runs, but assumes that
-    the arms spread alike; the Brunner-Munzel test does not, but is rash with few seeds. Pairs that
-    share no problem are left out.
+    A verdict needs a rank-sum test that is significant after Holm's correction, and an interval
+    for the effect that leaves out one half, since that test also reacts to unequal spread. Pairs
+    that share no problem are left out.
     """
     scored = [[row[~np.isnan(row)].tolist() for row in values] for values in suite]
     shared = {(a, b): [(on[a], on[b]) for on in scored if on[a] and on[b]] for a, b in pairs}
     family = [pair for pair, samples in shared.items() if samples]
     effects = improvement_probability(suite, family, alpha)
-    by_ranks = map(rank_sum_test, [shared[pair] for pair in family], effects.design_effect.tolist())
-    p_values = np.fmax(list(by_ranks), effects.p_value)
+    factors = zip(family, effects.design_effect.tolist(), strict=True)
+    p_values = np.array([rank_sum_test(shared[pair], factor) for pair, factor in factors])
     estimates = np.transpose([effects.probability, effects.low, effects.high]).tolist()
     columns = estimates, effects.by_problem.T.tolist(), p_values.tolist(), holm(p_values).tolist()
     tests = []
     for pair, estimate, by_problem, p_value, p_holm in zip(family, *columns, strict=True):
         effect, sizes = Estimate(*estimate), [(len(a), len(b)) for a, b in shared[pair]]
         verdict: Verdict = "inconclusive"
-        if p_holm <= alpha and _is_replicated(sizes, alpha):
+        if (
+            p_holm <= alpha
+            and not effect.low <= 0.5 <= effect.high
+            and _is_replicated(sizes, alpha)
+        ):
             verdict = "better" if effect.value > 0.5 else "worse"
         too_few = verdict == "inconclusive" and not _could_decide(sizes, len(family), alpha)
         chances = [chance for chance in by_problem if not math.isnan(chance)]

@@ -17,6 +17,7 @@ from evostudy.pipeline.evidence.statistics import Floats
 SOLVED = 1e-8
 """The distance to the optimum at which a log axis ends, however far the arms got."""
 
+_LEVELS = ("value", "low", "high")
 _START_TO_END = 5
 """How much of the early descent is shown, in multiples of the arms' spread in the second half."""
 
@@ -29,6 +30,8 @@ def draw_curves(spec: Curves, data: Columns, looks: dict[str, Look]) -> Figure:
     others = arms[len(named) :]
     keys = [_key(arm, data["value"][rows[arm]], looks) for arm in named]
     keys += [canvas.Key(f"{len(others)} more", None)] if others else []
+    if others:  # So many bands would hide the lines.
+        data = {name: column for name, column in data.items() if name not in ("low", "high")}
 
     x_ruler, y_ruler = _x_ruler(spec, data["spent"]), choose_y_ruler(spec, data)
     width = 7.5 if spec.name_all else 5.4
@@ -42,9 +45,7 @@ def draw_curves(spec: Curves, data: Columns, looks: dict[str, Look]) -> Figure:
 
     floor = SOLVED if spec.y_scale == "distance" else -math.inf
     placed = {
-        name: y_ruler.place(np.maximum(data[name], floor))
-        for name in ("value", "low", "high")
-        if name in data
+        name: y_ruler.place(np.maximum(data[name], floor)) for name in _LEVELS if name in data
     }
     placed["spent"] = x_ruler.place(data["spent"])
     placed["runs_ended"] = data.get("runs_ended", np.zeros(len(data["spent"])))
@@ -52,7 +53,12 @@ def draw_curves(spec: Curves, data: Columns, looks: dict[str, Look]) -> Figure:
     grey = [_steps(curves[arm]["spent"], curves[arm]["value"]) for arm in others]
     axes.add_collection(LineCollection(grey, colors=canvas.FAINT, linewidths=0.6), autolim=False)
     for place, arm in reversed(list(enumerate(named))):
-        _draw_arm(axes, curves[arm], looks[arm], place, band=not others and "low" in data)
+        _draw_arm(
+            axes,
+            curves[arm],
+            looks[arm],
+            place,
+        )
     if spec.y_scale == "distance":
         _draw_level(axes, math.log10(SOLVED), "solved")
     if spec.target is not None and spec.target > floor:
@@ -67,14 +73,14 @@ def choose_y_ruler(spec: Curves, data: Columns) -> Ruler:
     if spec.y_scale == "distance":
         farthest = np.max([*data["value"][np.isfinite(data["value"])], *targets, 1])
         return Ruler(math.log10(SOLVED) - 0.8, math.log10(farthest) + 0.4, log=True)
-    shown = np.concatenate([data["value"], data["low"], data["high"], targets])
+    drawn = np.array([data[name] for name in _LEVELS if name in data])
+    shown = np.append(drawn, targets)
     whole = linear_ruler(shown) if spec.maximize else value_ruler(shown)
     if whole.log:
         return whole
     # On a linear axis, bad first guesses would flatten the differences that matter.
     late = data["spent"] >= np.median(data["spent"])
-    ends = np.concatenate([data["value"][late], data["low"][late], data["high"][late], targets])
-    end = linear_ruler(ends)
+    end = linear_ruler(np.append(drawn[:, late], targets))
     reach = _START_TO_END * (end.high - end.low)
     return Ruler(max(whole.low, end.high - reach), min(whole.high, end.low + reach))
 
@@ -90,10 +96,10 @@ def _key(arm: str, values: Floats, looks: dict[str, Look]) -> canvas.Key:
     return canvas.Key(name if math.isfinite(values[-1]) else f"{name} (no result)", looks[arm])
 
 
-def _draw_arm(axes: Axes, curve: Columns, look: Look, place: int, band: bool) -> None:
+def _draw_arm(axes: Axes, curve: Columns, look: Look, place: int) -> None:
     """The line is dotted from where the first run ended: from there on, values are carried."""
     x, y = curve["spent"], curve["value"]
-    if band:
+    if "low" in curve:
         outline = np.concatenate([_steps(x, curve["low"]), _steps(x, curve["high"])[::-1]])
         fill = PolyCollection([outline], facecolors=look.colour, alpha=0.15, linewidths=0)
         axes.add_collection(fill, autolim=False)

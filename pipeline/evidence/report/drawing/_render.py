@@ -17,7 +17,7 @@ from evostudy.pipeline.evidence.report.drawing._palette import Look
 from evostudy.pipeline.evidence.report.drawing._spaces import draw_archive, draw_fronts
 
 _PATH_DATA = re.compile(rb' d="[^"]*"')
-_BEYOND_HUNDREDTHS = re.compile(rb"(?<=\.\d\d)\d+")
+_BEYOND_TENTHS = re.compile(rb"(?<=\.\d)\d+")
 
 
 def render(chart: _charts.Chart, looks: dict[str, Look]) -> bytes:
@@ -55,5 +55,5 @@ def _columns(table: pa.Table) -> _charts.Columns:
 
 
 def _shorten(path: re.Match[bytes]) -> bytes:
-    """A hundredth of a point is invisible, and its digits are a third of the file."""
-    return b" " + b" ".join(_BEYOND_HUNDREDTHS.sub(b"", path[0]).split())
+    """Digits past a tenth of a point are invisible, and a third of the file."""
+    return b" " + b" ".join(_BEYOND_TENTHS.sub(b"", path[0]).split())

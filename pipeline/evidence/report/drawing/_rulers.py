@@ -31,7 +31,8 @@ class Ruler(NamedTuple):
         return np.clip(np.log10(places) if self.log else places, self.low - span, self.high + span)
 
     def ticks(self) -> tuple[list[float], list[str]]:
-        locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=self.log, min_n_ticks=1)
+        bins, steps = (7, [1, 2, 4, 10]) if self.log else (6, [1, 2, 5, 10])
+        locator = MaxNLocator(bins, steps=steps, integer=self.log, min_n_ticks=1)
         ticks = locator.tick_values(self.low, self.high)
         places = [float(tick) + 0.0 for tick in ticks if self.low <= tick <= self.high]
         if self.log:

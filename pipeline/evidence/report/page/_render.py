@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
+from itertools import chain, zip_longest
 from typing import Any, NamedTuple, get_args
 
 import jinja2
@@ -16,7 +17,7 @@ from evostudy.pipeline.evidence.report._analysis import Analysis
 from evostudy.pipeline.evidence.report._charting import RESOURCE_LABELS
 from evostudy.pipeline.evidence.report._findings import Section
 from evostudy.pipeline.evidence.report._numbers import format_number
-from evostudy.pipeline.evidence.report.drawing import COLOURS, assign_looks
+from evostudy.pipeline.evidence.report.drawing import COLOURS, Chart, assign_looks
 from evostudy.pipeline.evidence.report.page import _verdict as verdict
 from evostudy.pipeline.evidence.statistics import RESAMPLES
 
@@ -36,7 +37,7 @@ class Trouble(NamedTuple):
 
 
 class Allowance:
-    """Room on the page, used up in the order of the page."""
+    """Room on the page, for those who ask first."""
 
     def __init__(self, size: int) -> None:
         self._left = size
@@ -49,23 +50,19 @@ class Allowance:
 
 def render_page(analysis: Analysis, files: Mapping[str, bytes]) -> bytes:
     """`files` are the bundle's other derived files, with the figures."""
-    record, room = analysis.record, Allowance(_FIGURE_BYTES)
-
-    def embed(name: str) -> str | None:
-        encoded = base64.b64encode(files[f"figures/{name}.svg"]).decode()
-        return f"data:image/svg+xml;base64,{encoded}" if room.take(len(encoded)) else None
-
+    record = analysis.record
     featured = [found for found in analysis.problems.values() if found.is_featured]
+    charts = {
+        section: [chart for found in featured for chart in found.charts[section]]
+        for section in get_args(Section)
+    }
     page = _templates().get_template("report.html")
     return page.render(
         analysis=analysis,
         record=record,
         featured=featured,
         lines={found.name: list(wording.result_lines(found)) for found in featured},
-        charts={
-            section: [chart for found in featured for chart in found.charts[section]]
-            for section in get_args(Section)
-        },
+        charts=charts,
         hardest_targets=[
             row for found in featured for row in {row.arm: row for row in found.targets}.values()
         ],
@@ -78,9 +75,19 @@ def render_page(analysis: Analysis, files: Mapping[str, bytes]) -> bytes:
         caveats=list(verdict.caveats(analysis)),
         troubles=_troubles(analysis),
         tables=[path for path in files if path.startswith("tables/")],
-        embed=embed,
+        images=_embed([analysis.ranking_charts, analysis.ecdf_charts, *charts.values()], files),
         lineage_room=Allowance(_LINEAGE_BYTES),
     ).encode(errors="backslashreplace")
+
+
+def _embed(sections: list[list[Chart]], files: Mapping[str, bytes]) -> dict[str, str]:
+    """Data URIs by figure name. The sections take turns, so that none crowds out another."""
+    room, images = Allowance(_FIGURE_BYTES), {}
+    for spec, _ in filter(None, chain.from_iterable(zip_longest(*sections))):
+        encoded = base64.b64encode(files[f"figures/{spec.name}.svg"]).decode()
+        if room.take(len(encoded)):
+            images[spec.name] = f"data:image/svg+xml;base64,{encoded}"
+    return images
 
 
 def _is_control(arm: ArmRecord) -> bool:
@@ -117,6 +124,7 @@ def _templates() -> jinja2.Environment:
     environment.filters |= {
         "number": _number,
         "json": _json,
+        "winners_first": verdict.winners_first,
         "values": wording.show_values,
         "share": wording.show_share,
         "percent": wording.percent,

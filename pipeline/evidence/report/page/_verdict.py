@@ -1,6 +1,7 @@
 """What the study shows, in plain words."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -30,7 +31,7 @@ def search_claims(analysis: Analysis) -> list[Claim]:
     """On the primary metric, for the largest groups of problems."""
     standings = analysis.search
     claims = [
-        _claim(analysis, standings, group, f"on {group.label}")
+        _claim(analysis, standings, group, group.place)
         if len(group.ranking) > 1
         else _lone_claim(analysis, group)
         for group in standings.groups[:_MAX_CLAIMS]
@@ -40,7 +41,7 @@ def search_claims(analysis: Analysis) -> list[Claim]:
 
 def final_claims(analysis: Analysis) -> list[Claim]:
     return [
-        _claim(analysis, analysis.final, group, f"in the final test of {group.label}")
+        _claim(analysis, analysis.final, group, f"in the final test {group.place}")
         for group in analysis.final.contested[:_MAX_CLAIMS]
     ]
 
@@ -61,7 +62,7 @@ def caveats(analysis: Analysis) -> Iterator[str]:
         )
     if unequal := [found for found in problems if found.has_unequal_budgets]:
         places = [f"{found.name} ({describe_budget(found.budget)})" for found in unequal]
-        yield f"The arms' budgets differ, so they are compared at the smallest: {listed(places, 3)}."
+        yield f"Budgets differ, so arms are compared at the smallest: {listed(places, 3)}."
     if unranked := [found.name for found in problems if not found.is_ranked]:
         yield f"Nothing is ranked on {listed(unranked)}, for lack of a declared reference point."
     if excluded := [name for name, arm in record.arms.items() if arm.excluded is not None]:
@@ -70,6 +71,15 @@ def caveats(analysis: Analysis) -> Iterator[str]:
         yield record.final.explanation
     if (openings := max((opening.number for opening in record.final.openings), default=0)) > 1:
         yield f"The final data has been opened {openings} times, so its scores may be optimistic."
+
+
+def winners_first(pairs: list[PairRow]) -> list[PairRow]:
+    """Each pair from the side of the arm that is ahead; the arm that is most often so leads."""
+    ahead = [
+        pair if pair.probability_of_improvement.value >= 0.5 else _turned(pair) for pair in pairs
+    ]
+    wins = Counter(pair.arm for pair in ahead)
+    return sorted(ahead, key=lambda pair: (-wins[pair.arm], pair.arm, -wins[pair.other]))
 
 
 def from_both_sides(pairs: list[PairRow]) -> dict[tuple[str, str], PairRow]:
@@ -107,7 +117,7 @@ def _support(analysis: Analysis, duels: list[PairRow], group: Group, family: int
     chance = nearest.probability_of_improvement
     interval = f"{confidence(alpha)} interval {percent(chance.low)} to {percent(chance.high)}"
     yield (
-        f"A run of {nearest.arm} beats a run of {nearest.other} {percent(chance.value)} of the time"
+        f"{nearest.arm} does better than {nearest.other} in {percent(chance.value)} of pairs of runs"
         + ("." if nearest.degenerate else f" ({interval}).")
     )
     if any(duel.problems != len(group.problems) for duel in duels):
