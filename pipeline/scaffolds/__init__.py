@@ -15,11 +15,11 @@ and the results themselves. Each result is kept as a receipt when it arrives. A 
 by repeating its steps against those receipts, so a policy never saves or loads its state.
 """
 
-from ._policy import Policy
-from ._program import Program, Selection
-from ._scaffold import Scaffold
-from ._user_policy import is_policy, parse_user_policy
-from .policies import SCAFFOLDS
+from evostudy.pipeline.scaffolds._policy import Policy
+from evostudy.pipeline.scaffolds._program import Program, Selection
+from evostudy.pipeline.scaffolds._scaffold import Scaffold
+from evostudy.pipeline.scaffolds._user_policy import is_policy, parse_user_policy
+from evostudy.pipeline.scaffolds.policies import SCAFFOLDS
 
 __all__ = [
     "SCAFFOLDS",

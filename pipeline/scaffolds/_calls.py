@@ -8,11 +8,17 @@ from itertools import count
 from typing import Any
 
 from evostudy.pipeline.etif import Component, Usage
-
-from ._journal import Journal, private
-from ._receipts import Receipts, Unfinished
-from ._spending import BudgetSpent, Claim, Cost, Spending
-from .models import Client, OutOfReplies, Reply, Request, call_details, tool_details
+from evostudy.pipeline.scaffolds._journal import Journal, private
+from evostudy.pipeline.scaffolds._receipts import Receipts, Unfinished
+from evostudy.pipeline.scaffolds._spending import BudgetSpent, Claim, Cost, Spending
+from evostudy.pipeline.scaffolds.models import (
+    Client,
+    OutOfReplies,
+    Reply,
+    Request,
+    call_details,
+    tool_details,
+)
 
 
 @dataclass(frozen=True)

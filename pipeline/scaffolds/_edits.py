@@ -1,13 +1,19 @@
 """From a model's response to a child's source: whole, or not at all."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ._source import fenced_blocks, join_lines, marked_regions, split_lines
+from evostudy.pipeline.scaffolds._source import (
+    fenced_blocks,
+    join_lines,
+    marked_regions,
+    split_lines,
+)
 
 _SEARCH = re.compile(r"\s*<{5,9} ?SEARCH\s*")
 _DIVIDER = re.compile(r"\s*={7}\s*")
 _REPLACE = re.compile(r"\s*>{5,9} ?REPLACE\s*")
+_RATIONALE_LINES = 30
 _NOT_PROGRAMS = {"text", "txt", "plaintext", "console", "output", "json", "diff"}
 
 
@@ -21,6 +27,7 @@ class Edit:
     """A short machine-readable cause, such as `no_diff`."""
     explanation: str = ""
     """The flaw, in words that the model is shown on its next attempt."""
+    rationale: str = ""
 
 
 class _Unusable(Exception):
@@ -36,22 +43,37 @@ def read_edit(response: str, parent: str, *, max_length: int, cut_off: bool = Fa
         if cut_off:
             raise _Unusable("cut_off", "The reply was cut off at the token limit. Write less.")
         new = _rewrite(lines, old) if is_rewrite else _apply(_replacements(lines), old)
-        new = _within_markers(new, old)
+    except _Unusable as unusable:
+        return Edit(parent, is_rewrite, *unusable.args)
+    edit = accept_rewrite(join_lines(new), parent, max_length=max_length)
+    return replace(edit, is_rewrite=is_rewrite)
+
+
+def accept_rewrite(source: str, parent: str, *, max_length: int) -> Edit:
+    """Hold a whole program to the parent's markers and to the limit on length."""
+    old = split_lines(parent)
+    try:
+        new = _within_markers(split_lines(source), old)
         if _essence(new) == _essence(old):
             raise _Unusable("no_diff", "The program came out unchanged.")
         if len(source := join_lines(new)) > max_length:
             raise _Unusable("too_long", f"The program may have at most {max_length} characters.")
     except _Unusable as unusable:
-        return Edit(parent, is_rewrite, *unusable.args)
-    return Edit(source, is_rewrite)
+        return Edit(parent, True, *unusable.args)
+    return Edit(source, is_rewrite=True)
 
 
-def split_programs(response: str) -> list[str]:
-    """A response that holds several programs, as one response for each."""
-    blocks = fenced_blocks(without_reasoning(response))
-    programs = [lines for language, lines in blocks if language not in _NOT_PROGRAMS]
-    fence = "`" * 16
-    return [join_lines([fence, *lines, fence]) for lines in programs]
+def read_programs(response: str, parent: str, *, max_length: int) -> list[Edit]:
+    """A rewrite for each closed code block of a response that holds several."""
+    answer = without_reasoning(response)
+    rationale = join_lines(split_lines(answer.partition("```")[0])[:_RATIONALE_LINES]).strip()
+    return [
+        replace(
+            accept_rewrite(join_lines(lines), parent, max_length=max_length), rationale=rationale
+        )
+        for language, lines in fenced_blocks(answer)
+        if language not in _NOT_PROGRAMS and _essence(lines)
+    ]
 
 
 def without_reasoning(response: str) -> str:

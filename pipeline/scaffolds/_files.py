@@ -10,10 +10,9 @@ from evostudy.pipeline.etif import Provenance
 from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.problems.programs import Task
 from evostudy.pipeline.results import Winner
+from evostudy.pipeline.scaffolds._scaffold import Scaffold
+from evostudy.pipeline.scaffolds._search import Search
 from evostudy.pipeline.user_code import hash_files
-
-from ._scaffold import Scaffold
-from ._search import Search
 
 
 def write_config(scaffold: Scaffold, request: RunRequest, task: Task) -> Provenance:

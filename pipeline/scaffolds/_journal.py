@@ -25,8 +25,7 @@ from evostudy.pipeline.etif import (
     new_candidate,
 )
 from evostudy.pipeline.problems.programs import Evaluation
-
-from ._program import Program
+from evostudy.pipeline.scaffolds._program import Program
 
 _ROLES = {
     "selection": "selection_policy",
@@ -37,7 +36,11 @@ _ROLES = {
 }
 
 
-class Diverged(Exception):
+class DeadEnd(Exception):
+    """A failure that resuming would only repeat, even after its cause is gone."""
+
+
+class Diverged(DeadEnd):
     """A resumed run did not repeat its own record."""
 
 
@@ -153,6 +156,44 @@ class Journal:
                 "reason": reason,
             },
             extensions=private(receipt=receipt) if evaluation and receipt else {},
+        )
+
+    def record_adaptation(
+        self,
+        action: str,
+        target: str,
+        reason: str,
+        *,
+        track: str = "solution",
+        subject: Program | None = None,
+        causes: Sequence[str] = (),
+        **state: Any,
+    ) -> str:
+        """Record that the search changes `target`, a part of itself, or decides not to."""
+        return self.record(
+            "adaptation",
+            action,
+            evolution_track=track,
+            caused_by_event_ids=[*causes, *([subject.last_event] if subject else [])],
+            inputs=[subject.ref("subject")] if subject else [],
+            details={
+                "target": target,
+                "reason": reason,
+                "state_changed": action not in ("trigger", "retain"),
+            },
+            extensions=private(**state) if state else {},
+        )
+
+    def record_memory(self, name: str, entry_type: str, content: Any, cause: str) -> str:
+        """Record something that later prompts will quote."""
+        details = {"memory_name": name, "entry_type": entry_type, "content": content}
+        return self.record("memory", "write", caused_by_event_ids=[cause], details=details)
+
+    def record_check(self, program: Program, fault: str | None, track: str = "solution") -> None:
+        """Record a check of a candidate's form, which gives no score."""
+        verdict = Evaluation(is_valid=fault is None, feedback=fault or "")
+        self.record_evaluation(
+            program, verdict, "validate", stage="verification", split=None, track=track
         )
 
 

@@ -6,13 +6,12 @@ from functools import partial
 
 from evostudy.pipeline.problems.programs import Evaluation, Task
 from evostudy.pipeline.results import Winner
-
-from ._journal import Journal
-from ._population import Population, rank_key
-from ._program import Program
-from ._receipts import Receipts, Unfinished
-from ._scheduler import Job
-from ._spending import BudgetSpent, Claim, Spending
+from evostudy.pipeline.scaffolds._journal import Journal
+from evostudy.pipeline.scaffolds._population import Population, rank_key
+from evostudy.pipeline.scaffolds._program import Program
+from evostudy.pipeline.scaffolds._receipts import Receipts, Unfinished
+from evostudy.pipeline.scaffolds._scheduler import Job
+from evostudy.pipeline.scaffolds._spending import BudgetSpent, Claim, Spending
 
 
 @dataclass
@@ -50,7 +49,7 @@ class Judge:
             self._valid_by_source[program.source] = program
 
     def skip(self, program: Program, reason: str, explanation: str = "") -> None:
-        program.flaw = explanation or f"The program was not scored: {reason}."
+        program.flaw = explanation or program.flaw or f"The program was not scored: {reason}."
         self.journal.record_evaluation(program, None, reason=reason)
 
     def settle(

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from ._program import Program, Selection
+from evostudy.pipeline.scaffolds._program import Program, Selection
 
 if TYPE_CHECKING:
-    from ._search import Search
+    from evostudy.pipeline.scaffolds._search import Search
 
 
 class Policy:

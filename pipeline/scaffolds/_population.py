@@ -7,9 +7,8 @@ from itertools import islice
 from typing import Any, overload
 
 from evostudy.pipeline.etif import new_candidate
-
-from ._journal import Journal
-from ._program import Program
+from evostudy.pipeline.scaffolds._journal import Journal
+from evostudy.pipeline.scaffolds._program import Program
 
 Location = Mapping[str, Any]
 

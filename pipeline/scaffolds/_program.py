@@ -20,10 +20,12 @@ class Program:
     parents: tuple["Program", ...] = ()
     generation: int = 0
     selection: "Selection | None" = None
-    """What the policy asked for when this child was made."""
+    """None for the seed and for copies."""
     evaluation: Evaluation | None = None
     flaw: str = ""
     """Why it cannot be used, in words for a model."""
+    rationale: str = ""
+    """What the model wrote before the programs, in a response that holds several."""
     last_event: str = ""
     """The cause of whatever happens to it next."""
     batch: dict[str, Any] = field(default_factory=dict)
@@ -47,6 +49,13 @@ class Program:
     @property
     def metrics(self) -> Mapping[str, float]:
         return self.evaluation.metrics if self.evaluation else {}
+
+    @property
+    def origin(self) -> "Selection":
+        """What the policy asked for when this child was made."""
+        if self.selection is None:
+            raise ValueError(f"{self.id} was not bred from a selection")
+        return self.selection
 
     def ref(self, role: str) -> EntityRef:
         return candidate_ref(self.id, role)
@@ -76,11 +85,12 @@ class Selection:
     model_index: int | None = None
     """Which member of an ensemble to call. Default: a draw by weight."""
     screen: Callable[[Program], Awaitable[str | None]] | None = None
-    """Sees each child before the scorer does, and returns a reason to drop it, or None."""
+    """Sees each child before the scorer does, and returns a reason to drop it, or None.
+    It may set the child's `flaw`."""
     causes: Sequence[str] = ()
     """Further events that led to this call."""
     details: Mapping[str, Any] = field(default_factory=dict)
-    """Anything else to record, such as the island. A child has it under `selection.details`."""
+    """Anything else to record, such as the island. A child has it under `origin.details`."""
 
     @property
     def parents(self) -> tuple[Program, ...]:

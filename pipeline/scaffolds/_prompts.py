@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from evostudy.pipeline.problems.programs import Task
-
-from ._program import EditFormat, Program, Selection
-from ._source import fenced
+from evostudy.pipeline.scaffolds._program import EditFormat, Program, Selection
+from evostudy.pipeline.scaffolds._source import fenced
 
 _DIFF = """\
 Reply with one or more edits in exactly this form:
@@ -55,6 +54,17 @@ def proposal_prompt(
             _DIFF if edit_format == "diff" and count == 1 else form,
         ]
     )
+
+
+def agent_brief(task: Task, file_name: str, evaluations: int | None) -> str:
+    """The TASK.md of an external agent."""
+    rules = (
+        f"Edit {file_name} in this folder. Run ./score to have it evaluated. "
+        "The best version that was evaluated counts, so you need not restore it."
+    )
+    limit = f"You are stopped after {evaluations} evaluations." if evaluations else ""
+    markers = _MARKERS if "EVOLVE-BLOCK-START" in task.seed_program else ""
+    return sections([system_prompt(task), rules, markers, limit]) + "\n"
 
 
 def show(program: Program, title: str, task: Task) -> str:

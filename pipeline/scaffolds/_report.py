@@ -9,8 +9,7 @@ import msgspec
 
 from evostudy.pipeline import etif
 from evostudy.pipeline.results import Best, Column, Outcome, Status, Usage, write_table
-
-from .models import add_usage
+from evostudy.pipeline.scaffolds.models import add_usage
 
 _COLUMNS = ("evaluations", "elapsed_seconds", "best_quality", "model_calls", "tokens", "dollars")
 _FILES = {

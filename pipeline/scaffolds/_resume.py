@@ -5,10 +5,9 @@ from pathlib import Path
 
 from evostudy.pipeline.etif import STREAM_FILE, read_rows
 from evostudy.pipeline.methods import RunRequest
-
-from ._journal import recorded_evaluation
-from ._receipts import Receipts
-from ._report import Tally
+from evostudy.pipeline.scaffolds._journal import recorded_evaluation
+from evostudy.pipeline.scaffolds._receipts import Receipts
+from evostudy.pipeline.scaffolds._report import Tally
 
 
 @dataclass(frozen=True)

@@ -10,28 +10,27 @@ from evostudy.pipeline.etif import EventError, TrajectoryWriter, candidate_ref, 
 from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.problems.programs import ProgramProblem
 from evostudy.pipeline.results import Outcome, RunError, Status, Winner
+from evostudy.pipeline.scaffolds._calls import Calls
+from evostudy.pipeline.scaffolds._files import write_checkpoint, write_config, write_winner
+from evostudy.pipeline.scaffolds._journal import DeadEnd, Journal, Place, private
+from evostudy.pipeline.scaffolds._policy import Policy
+from evostudy.pipeline.scaffolds._program import Program
+from evostudy.pipeline.scaffolds._receipts import Receipts
+from evostudy.pipeline.scaffolds._report import report
+from evostudy.pipeline.scaffolds._resume import attempt_to_continue, restore
+from evostudy.pipeline.scaffolds._scaffold import Scaffold
+from evostudy.pipeline.scaffolds._scheduler import Deadline, Scheduler
+from evostudy.pipeline.scaffolds._search import Search
+from evostudy.pipeline.scaffolds._spending import Spending
+from evostudy.pipeline.scaffolds._toolbox import load_tools, sandbox_on_demand
+from evostudy.pipeline.scaffolds.models import ModelUnavailable, recorded_replies
 
-from ._calls import Calls
-from ._files import write_checkpoint, write_config, write_winner
-from ._journal import Diverged, Journal, Place, private
-from ._policy import Policy
-from ._program import Program
-from ._receipts import Receipts
-from ._report import report
-from ._resume import attempt_to_continue, restore
-from ._scaffold import Scaffold
-from ._scheduler import Deadline, Scheduler
-from ._search import Search
-from ._spending import Spending
-from ._toolbox import load_tools, sandbox_on_demand
-from .models import ModelUnavailable, recorded_replies
 
-
-class InvalidSeed(Exception):
+class InvalidSeed(DeadEnd):
     """There is no valid program to start from."""
 
 
-class NoReply(Exception):
+class NoReply(DeadEnd):
     """The model's server refused every request."""
 
 
@@ -143,8 +142,7 @@ class _Attempt:
         is_outage = isinstance(error, ModelUnavailable)
         status: Status = "interrupted" if is_outage else "failed"
         reason = "model_unavailable" if is_outage else "error"
-        # Repeating these records would only fail again, even after their cause is gone.
-        is_dead_end = isinstance(error, InvalidSeed | NoReply | Diverged)
+        is_dead_end = isinstance(error, DeadEnd)
         trace = None if is_outage or is_dead_end else "".join(traceback.format_exception(error))
         cause = (type(error).__name__, str(error), trace)
         self._search.journal.writer.emit(

@@ -10,15 +10,14 @@ from evostudy.pipeline.methods import Budget, Method, RunRequest
 from evostudy.pipeline.problems import Problem
 from evostudy.pipeline.problems.programs import ProgramProblem
 from evostudy.pipeline.results import Outcome
+from evostudy.pipeline.scaffolds._policy import Policy
+from evostudy.pipeline.scaffolds._program import EditFormat
+from evostudy.pipeline.scaffolds.models import AnyModel, Mutator
 from evostudy.pipeline.settings import Count, Refusal, describe_unknown
 from evostudy.pipeline.user_code import check_reference, reference_sources
 
-from ._policy import Policy
-from ._program import EditFormat
-from .models import AnyModel, Mutator
-
 if TYPE_CHECKING:
-    from ._search import Search
+    from evostudy.pipeline.scaffolds._search import Search
 
 Natural = Annotated[int, Meta(ge=0, le=2**31)]
 Several = Annotated[int, Meta(ge=1, le=1024)]
@@ -101,12 +100,12 @@ class Scaffold(Method, frozen=True, kw_only=True):
         return self.policy(search)
 
     def run(self, request: RunRequest) -> Outcome:
-        from ._run import run_scaffold
+        from evostudy.pipeline.scaffolds._run import run_scaffold
 
         return run_scaffold(self, request)
 
     def salvage(self, request: RunRequest) -> Outcome:
-        from ._report import salvage
+        from evostudy.pipeline.scaffolds._report import salvage
 
         return salvage(request.folder)
 

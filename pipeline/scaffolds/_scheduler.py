@@ -11,9 +11,9 @@ from collections.abc import Callable, Coroutine, Generator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
 
-from ._journal import Journal, Place
-from ._receipts import Receipts
-from ._spending import BudgetSpent, Claim, Spending
+from evostudy.pipeline.scaffolds._journal import Journal, Place
+from evostudy.pipeline.scaffolds._receipts import Receipts
+from evostudy.pipeline.scaffolds._spending import BudgetSpent, Claim, Spending
 
 T = TypeVar("T")
 Step = Coroutine[Any, Any, None]

@@ -10,23 +10,22 @@ from itertools import count
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from evostudy.pipeline.problems.programs import Evaluation, Execution, Sandbox, Task
-
-from ._calls import Call, Calls
-from ._edits import Edit, read_edit, split_programs, without_reasoning
-from ._journal import Journal, private
-from ._judge import Judge
-from ._population import Population
-from ._program import Program, Selection
-from ._prompts import proposal_prompt, system_prompt
-from ._receipts import Receipts, Unfinished
-from ._scheduler import Job
-from ._spending import BudgetSpent, Spending
-from .models import Reply, Tool
+from evostudy.pipeline.scaffolds._calls import Call, Calls
+from evostudy.pipeline.scaffolds._edits import Edit, read_edit, read_programs, without_reasoning
+from evostudy.pipeline.scaffolds._journal import Journal, private
+from evostudy.pipeline.scaffolds._judge import Judge
+from evostudy.pipeline.scaffolds._population import Population
+from evostudy.pipeline.scaffolds._program import Program, Selection
+from evostudy.pipeline.scaffolds._prompts import proposal_prompt, system_prompt
+from evostudy.pipeline.scaffolds._receipts import Receipts, Unfinished
+from evostudy.pipeline.scaffolds._scheduler import Job
+from evostudy.pipeline.scaffolds._spending import BudgetSpent, Spending
+from evostudy.pipeline.scaffolds.models import Reply, Tool
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from ._scaffold import Scaffold
+    from evostudy.pipeline.scaffolds._scaffold import Scaffold
 
 T = TypeVar("T")
 
@@ -69,6 +68,10 @@ class Search:
     def reads_prompts(self) -> bool:
         """Whether there is a language model to `ask`."""
         return any(client.reads_prompts for client in self.calls.clients)
+
+    @property
+    def max_program_length(self) -> int:
+        return self.settings.max_program_length or max(40_000, 2 * len(self.task.seed_program))
 
     async def breed(
         self, selection: Selection, offer: Callable[[Program], None], flaws: Sequence[str] = ()
@@ -144,8 +147,7 @@ class Search:
             children = []
             for index, edit in enumerate(edits):
                 batch = {"response_index": index, "response_count": len(edits)}
-                action = "rewrite" if edit.is_rewrite and reply.usage is not None else "mutate"
-                action = "crossover" if selection.mate else action
+                action = _operator(selection, edit, is_mutator=reply.usage is None)
                 child = self.journal.record_proposal(
                     action,
                     edit.source,
@@ -158,7 +160,8 @@ class Search:
                     },
                     extensions=batch if len(edits) > 1 else {},
                 )
-                child.selection, child.batch = selection, batch if len(edits) > 1 else {}
+                child.selection, child.rationale = selection, edit.rationale
+                child.batch = batch if len(edits) > 1 else {}
                 children.append(child)
                 await self._judge(child, edit, call, index)
         self.judge.settle(children, offer, settings.children_to_keep)
@@ -177,20 +180,19 @@ class Search:
         return reply, edits
 
     def _read_edits(self, reply: Reply, selection: Selection, allowance: int) -> list[Edit]:
-        longest = self.settings.max_program_length or max(40_000, 2 * len(self.task.seed_program))
-        read = partial(read_edit, parent=selection.parent.source, max_length=longest)
+        parent, longest = selection.parent.source, self.max_program_length
+        expects_several = selection.programs_per_response > 1
         edits: list[Edit] = []
         for text, finish_reason in zip(reply.texts, reply.finish_reasons, strict=True):
-            if selection.programs_per_response > 1 and (programs := split_programs(text)):
-                edits += map(read, programs)
-            else:
-                edits.append(read(text, cut_off=finish_reason == "length"))
+            programs = read_programs(text, parent, max_length=longest) if expects_several else []
+            cut_off = finish_reason == "length"
+            edits += programs or [read_edit(text, parent, max_length=longest, cut_off=cut_off)]
         for index in [index for index, edit in enumerate(edits) if edit.flaw is None][allowance:]:
             edits[index] = dataclasses.replace(edits[index], flaw="over_budget")
         return edits
 
     async def _judge(self, child: Program, edit: Edit, call: Call, index: int) -> None:
-        screen = child.selection and child.selection.screen
+        screen = child.origin.screen
         score = partial(self.judge.score, _receipt(call, index), child.source)
         flaw, evaluation = edit.flaw, None
         if flaw is None and screen:
@@ -227,3 +229,9 @@ class Search:
 
 def _receipt(call: Call, index: int) -> str:
     return f"{call.request.call_id}/evaluation/{index}"
+
+
+def _operator(selection: Selection, edit: Edit, *, is_mutator: bool) -> str:
+    if selection.mate is not None:
+        return "crossover"
+    return "rewrite" if edit.is_rewrite and not is_mutator else "mutate"

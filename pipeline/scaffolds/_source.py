@@ -1,9 +1,22 @@
-"""Program text: its editable regions, and fences around it."""
+"""Program text: its editable regions, its syntax, and fences around it."""
 
+import ast
 import re
+import threading
 
 _MARKER = re.compile(r"\W*EVOLVE-BLOCK-(START|END)\b")
 _FENCE = re.compile(r"([ \t]*)(`{3,})[ \t]*([^`\s]*)[^`]*")
+# In some releases of Python 3.11, threads inside `ast.parse` share one depth counter.
+_PARSER_LOCK = threading.Lock()
+
+
+def python_tree(source: str) -> ast.Module:
+    """Raises `SyntaxError` for anything that Python cannot parse. Nothing is executed."""
+    try:
+        with _PARSER_LOCK:
+            return ast.parse(source, "<program>")
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise SyntaxError(str(error)) from None
 
 
 def split_lines(text: str) -> list[str]:

@@ -6,10 +6,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from evostudy.pipeline.problems.programs import Sandbox
+from evostudy.pipeline.scaffolds._scaffold import CODE_TOOL
+from evostudy.pipeline.scaffolds.models import Tool, function_tool
 from evostudy.pipeline.user_code import load_reference
-
-from ._scaffold import CODE_TOOL
-from .models import Tool, function_tool
 
 
 class ExecutionFailed(Exception):

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, get_origin, get_type_hints
 import msgspec
 
 from evostudy.pipeline.methods import Budget, Method
+from evostudy.pipeline.scaffolds._policy import Policy
+from evostudy.pipeline.scaffolds._scaffold import Scaffold
 from evostudy.pipeline.settings import Refusal, parse_settings
 from evostudy.pipeline.user_code import (
     check_reference,
@@ -14,11 +16,8 @@ from evostudy.pipeline.user_code import (
     reference_sources,
 )
 
-from ._policy import Policy
-from ._scaffold import Scaffold
-
 if TYPE_CHECKING:
-    from ._search import Search
+    from evostudy.pipeline.scaffolds._search import Search
 
 _SHARED_KEYS = Scaffold.__struct_fields__
 

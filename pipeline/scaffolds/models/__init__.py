@@ -7,14 +7,26 @@ A `Model` is settings; its `Client` may be shared between threads. Give `call` a
 step that costs money is ever taken twice.
 """
 
-from ._ensemble import AnyModel, Ensemble
-from ._messages import Memo, ModelUnavailable, OutOfReplies, Reply, Request, ToolCall, add_usage
-from ._model import Client, Model
-from ._mutator import Mutator
-from ._openai import OpenAIModel, Prices
-from ._recorded import call_details, recorded_replies, tool_details
-from ._replay import Replay
-from ._tools import Tool, function_tool
+from evostudy.pipeline.scaffolds.models._ensemble import AnyModel, Ensemble
+from evostudy.pipeline.scaffolds.models._messages import (
+    Memo,
+    ModelUnavailable,
+    OutOfReplies,
+    Reply,
+    Request,
+    ToolCall,
+    add_usage,
+)
+from evostudy.pipeline.scaffolds.models._model import Client, Model
+from evostudy.pipeline.scaffolds.models._mutator import Mutator
+from evostudy.pipeline.scaffolds.models._openai import OpenAIModel, Prices
+from evostudy.pipeline.scaffolds.models._recorded import (
+    call_details,
+    recorded_replies,
+    tool_details,
+)
+from evostudy.pipeline.scaffolds.models._replay import Replay
+from evostudy.pipeline.scaffolds.models._tools import Tool, function_tool
 
 __all__ = [
     "AnyModel",

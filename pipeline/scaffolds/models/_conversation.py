@@ -9,8 +9,7 @@ from typing import Any
 import msgspec
 
 from evostudy.pipeline.etif import EventError, StatusCounts, Tooling, Usage
-
-from ._messages import Memo, Reply, Request, ToolCall, add_usage
+from evostudy.pipeline.scaffolds.models._messages import Memo, Reply, Request, ToolCall, add_usage
 
 MAX_RESULT_CHARACTERS = 20_000
 """How much of a tool's result the model is shown. The record keeps all of it."""

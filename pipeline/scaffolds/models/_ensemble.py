@@ -4,10 +4,10 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from ._model import Model
-from ._mutator import Mutator
-from ._openai import OpenAIModel
-from ._replay import Replay
+from evostudy.pipeline.scaffolds.models._model import Model
+from evostudy.pipeline.scaffolds.models._mutator import Mutator
+from evostudy.pipeline.scaffolds.models._openai import OpenAIModel
+from evostudy.pipeline.scaffolds.models._replay import Replay
 
 
 class Ensemble(Model, frozen=True, tag="ensemble"):

@@ -8,8 +8,7 @@ from typing import Any, Protocol, TypeVar
 import msgspec
 
 from evostudy.pipeline.etif import EventError, Tooling, Usage
-
-from ._tools import Tool
+from evostudy.pipeline.scaffolds.models._tools import Tool
 
 T = TypeVar("T")
 

@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Self
 
 from evostudy.pipeline.etif import Usage
+from evostudy.pipeline.scaffolds.models._messages import Memo, Reply, Request, forgetful
 from evostudy.pipeline.settings import Positive, Settings
-
-from ._messages import Memo, Reply, Request, forgetful
 
 
 class Client:

@@ -10,9 +10,15 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
-from .._source import editable_lines, fenced, join_lines, split_lines
-from ._messages import Memo, Reply, Request, forgetful
-from ._model import Client, Model
+from evostudy.pipeline.scaffolds._source import (
+    editable_lines,
+    fenced,
+    join_lines,
+    python_tree,
+    split_lines,
+)
+from evostudy.pipeline.scaffolds.models._messages import Memo, Reply, Request, forgetful
+from evostudy.pipeline.scaffolds.models._model import Client, Model
 
 _OPERATORS: dict[type[ast.AST], tuple[str, str]] = {
     ast.Add: ("+", "-"),
@@ -83,8 +89,8 @@ def _cross(first: str, second: str, rng: random.Random) -> str:
 def _sites(data: bytes) -> list[_Site]:
     line_starts = [0, *accumulate(map(len, data.splitlines(keepends=True)))]
     try:
-        sites = list(_tree_sites(ast.parse(data), line_starts))
-    except (SyntaxError, ValueError, RecursionError):
+        sites = list(_tree_sites(python_tree(data.decode()), line_starts))
+    except SyntaxError:
         # Another language: only its numbers can be found without its grammar.
         sites = [
             _Site(*match.span(), 1, _move_real if match[1] else _move_integer)
@@ -140,7 +146,7 @@ def _move_integer(text: str, rng: random.Random) -> str:
 
 
 def _swap_operator(old: str, new: str, text: str, _rng: random.Random) -> str:
-    return text.replace(old, new, 1)
+    return text if "#" in text else text.replace(old, new, 1)
 
 
 def _swap_function(text: str, _rng: random.Random) -> str:

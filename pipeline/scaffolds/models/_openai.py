@@ -8,9 +8,8 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta
 
+from evostudy.pipeline.scaffolds.models._model import Client, Model
 from evostudy.pipeline.settings import Count, Positive, Probability, Refusal, Settings
-
-from ._model import Client, Model
 
 NonNegative = Annotated[float, Meta(ge=0, le=1e9)]
 
@@ -120,7 +119,7 @@ class OpenAIModel(Model, frozen=True, tag="openai"):
             raise Refusal(f"the environment variable {variable} holds characters that no key has")
 
     def connect(self, root: Path) -> Client:
-        from ._openai_client import OpenAIClient
+        from evostudy.pipeline.scaffolds.models._openai_client import OpenAIClient
 
         self.check_ready()
         return OpenAIClient(self)

@@ -14,11 +14,16 @@ import msgspec
 import openai
 
 from evostudy.pipeline.etif import EventError, Usage
-
-from ._conversation import Choice, Conversation, Message, Turn
-from ._messages import Memo, ModelUnavailable, Reply, Request, forgetful
-from ._model import Client
-from ._openai import OpenAIModel
+from evostudy.pipeline.scaffolds.models._conversation import Choice, Conversation, Message, Turn
+from evostudy.pipeline.scaffolds.models._messages import (
+    Memo,
+    ModelUnavailable,
+    Reply,
+    Request,
+    forgetful,
+)
+from evostudy.pipeline.scaffolds.models._model import Client
+from evostudy.pipeline.scaffolds.models._openai import OpenAIModel
 
 _REFUSED_PROMPT = {400, 413, 422}
 _PASSING = {408, 409, 425, 429}

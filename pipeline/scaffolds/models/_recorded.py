@@ -7,8 +7,7 @@ from typing import Any
 import msgspec
 
 from evostudy.pipeline.etif import Artifact, Event
-
-from ._messages import Reply, ToolCall
+from evostudy.pipeline.scaffolds.models._messages import Reply, ToolCall
 
 
 def call_details(reply: Reply) -> dict[str, Any]:

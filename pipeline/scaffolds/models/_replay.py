@@ -5,11 +5,16 @@ from pathlib import Path
 import msgspec
 
 from evostudy.pipeline.etif import STREAM_FILE, EtifError, Usage, read_rows
+from evostudy.pipeline.scaffolds.models._messages import (
+    Memo,
+    OutOfReplies,
+    Reply,
+    Request,
+    forgetful,
+)
+from evostudy.pipeline.scaffolds.models._model import Client, Model
+from evostudy.pipeline.scaffolds.models._recorded import recorded_replies
 from evostudy.pipeline.settings import Refusal
-
-from ._messages import Memo, OutOfReplies, Reply, Request, forgetful
-from ._model import Client, Model
-from ._recorded import recorded_replies
 
 
 class Replay(Model, frozen=True, tag="replay"):

@@ -2,11 +2,10 @@
 
 from typing import Literal
 
+from evostudy.pipeline.scaffolds._policy import Policy
+from evostudy.pipeline.scaffolds._program import Program, Selection
+from evostudy.pipeline.scaffolds._scaffold import Natural, Scaffold, Several
 from evostudy.pipeline.settings import Count
-
-from .._policy import Policy
-from .._program import Program, Selection
-from .._scaffold import Natural, Scaffold, Several
 
 
 class _IndependentPolicy(Policy):

@@ -7,12 +7,11 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
+from evostudy.pipeline.scaffolds._policy import Policy
+from evostudy.pipeline.scaffolds._population import Ranking
+from evostudy.pipeline.scaffolds._program import Program, Selection
+from evostudy.pipeline.scaffolds._scaffold import Natural, Scaffold, Several
 from evostudy.pipeline.settings import Count, Probability
-
-from .._policy import Policy
-from .._population import Ranking
-from .._program import Program, Selection
-from .._scaffold import Natural, Scaffold, Several
 
 Cell = tuple[int, ...]
 _REFERENCE_PROGRAMS = 20
@@ -109,7 +108,7 @@ class _OpenEvolvePolicy(Policy):
         return Selection(parent, self._context(parent, index), mode, details=details)
 
     def offer(self, child: Program) -> None:
-        index = child.selection.details["island"] if child.selection else 0
+        index = child.origin.details["island"]
         self._settle(child, index)
         island = self._islands[index]
         island.children += 1

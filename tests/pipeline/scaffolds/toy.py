@@ -1,12 +1,14 @@
 """A task that is scored in this process, scripts for the model, and a view of a finished run."""
 
 import hashlib
+import json
 import re
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from benchmarks.model_server import completion
 from evostudy.pipeline import etif
 from evostudy.pipeline.methods import Budget, RunRequest
 from evostudy.pipeline.problems.programs import Evaluation, ProgramProblem, Task
@@ -17,6 +19,8 @@ from evostudy.pipeline.user_code import fresh_user_code
 
 SCORED = []
 """Every source that a toy's scorer was given in this process."""
+NEWEST_STRATEGY = "def sample(programs):\n    return {'parent': programs[-1]['id']}"
+BREEDERS = sorted(SCAFFOLDS.keys() - {"agent"})
 
 
 class Toy(ProgramProblem, frozen=True, kw_only=True):
@@ -37,7 +41,6 @@ class Toy(ProgramProblem, frozen=True, kw_only=True):
             statement="Make score large.",
             seed_program=self.seed_program,
             evaluator_source="read the variable score",
-            digests={},
             protections=(),
             scorers=scorers,
         )
@@ -93,6 +96,34 @@ def digest_of(body):
     return int(hashlib.sha256(repr(body).encode()).hexdigest()[:8], 16)
 
 
+def erratic(body):
+    """Depends on the request alone, and gives each method some of everything it must handle."""
+    prompt, digest = prompt_of(body), digest_of(body)
+    if body.get("tools") and len(body["messages"]) == 2 and digest % 2:
+        return tool_use(("lookup", {"size": 20_000 if digest % 3 else 5}))
+    if "JSON list" in prompt:
+        return json.dumps([f"idea {digest}", "think"])
+    if "parent-selection strategy" in body["messages"][0]["content"]:
+        return program(NEWEST_STRATEGY if digest % 3 else "def sample(programs): return 1")
+    if "recommendations for" in prompt:
+        return "Raise the score."
+    scores = [(digest >> shift) % 1000 / 100 - 9 for shift in (0, 5, 10)]
+    if "Then write 3 complete programs" in prompt:
+        return "A report.\n" + "\n".join(map(program, scores))
+    padded = f"score = {scores[0]}\n" + "pass\n" * (digest % 5)
+    return {0: "No code today.", 1: program("score = unknown")}.get(digest % 9, program(padded))
+
+
+def tool_use(*calls):
+    """A reply that calls tools, each given as its name and its arguments."""
+    functions = [
+        {"name": name, "arguments": given if isinstance(given, str) else json.dumps(given)}
+        for name, given in calls
+    ]
+    asked = [{"id": f"t{i}", "type": "function", "function": f} for i, f in enumerate(functions)]
+    return completion({"content": None, "tool_calls": asked}, finish_reason="tool_calls")
+
+
 def folder_after(home):
     """A new attempt's folder, named so that it sorts after the earlier ones."""
     home.mkdir(exist_ok=True)
@@ -112,7 +143,10 @@ def run_arm(root, method, budget, *, problem=None, seed=1, previous=None, folder
     folder = folder or folder_after(root / "runs")
     request = RunRequest(problem or Toy(), seed, limits, root, folder, "cell", previous)
     with fresh_user_code(root):
-        return Run(scaffold.run(request), folder)
+        outcome = scaffold.run(request)
+    etif.export_etif(folder, folder / etif.DOCUMENT_FILE)
+    assert etif.validate_etif(folder) == []
+    return Run(outcome, folder)
 
 
 @dataclass

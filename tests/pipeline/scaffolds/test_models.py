@@ -1,0 +1,186 @@
+"""The model layer on its own."""
+
+import time
+from email.utils import formatdate
+
+import pytest
+
+from benchmarks.model_server import Response, completion, failure
+from evostudy.pipeline.etif import Usage
+from evostudy.pipeline.scaffolds.models import AnyModel, ModelUnavailable, Request, function_tool
+from evostudy.pipeline.settings import Refusal, deciding_fields, parse_settings
+from tests.pipeline.scaffolds.toy import in_turn, tool_use
+
+KEY = "sk-very-secret-0123456789"
+
+
+def call(settings, **request):
+    with parse_settings(settings, AnyModel, "model").connect(None) as client:
+        return client.call(Request(system="s", user="u", **request))
+
+
+def test_usage_is_priced_with_cached_and_hidden_reasoning_tokens(serve):
+    usage = {
+        "prompt_tokens": 1000,
+        "completion_tokens": 100,
+        "total_tokens": 1300,
+        "prompt_tokens_details": {"cached_tokens": 400},
+    }
+    prices = {"input": 2, "cached_input": 0.5, "output": 10}
+    reply = call(serve(lambda _: completion("hi", usage=usage), prices=prices).model)
+    assert reply.usage == Usage(1000, 300, 1300, (600 * 2 + 400 * 0.5 + 300 * 10) / 1e6)
+
+
+@pytest.mark.parametrize(
+    ("reported", "expected"),
+    [
+        (None, Usage()),
+        ({"prompt_tokens": 3, "completion_tokens": 4}, Usage(3, 4, 7, None)),
+        ({"prompt_tokens": 3, "completion_tokens": 4, "cost": 0.25}, Usage(3, 4, 7, 0.25)),
+    ],
+)
+def test_what_is_unknown_is_null(serve, reported, expected):
+    assert call(serve(lambda _: completion("hi", usage=reported)).model).usage == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "sent"),
+    [
+        ({}, {"temperature": 0.5, "max_tokens": 99}),
+        ({"name": "openai/o3-mini"}, {"max_completion_tokens": 99}),
+        ({"reasoning_effort": "low"}, {"max_completion_tokens": 99, "reasoning_effort": "low"}),
+        (
+            {"name": "gpt-5", "reasoning": False, "extra_body": {"top_k": 4}},
+            {"temperature": 0.5, "max_tokens": 99, "top_k": 4},
+        ),
+    ],
+)
+def test_reasoning_models_get_their_own_parameters(serve, settings, sent):
+    server = serve(lambda _: "hi", temperature=0.5, max_tokens=99, **settings)
+    call(server.model)
+    body = server.requests[0].body
+    assert {key: body[key] for key in body.keys() - {"model", "messages"}} == sent
+
+
+@pytest.mark.parametrize(
+    ("response", "text"),
+    [
+        (completion({"content": None}), ""),
+        (completion(), ""),
+        (completion({"content": [{"type": "text", "text": "hi"}]}), "hi"),
+    ],
+)
+def test_odd_replies_are_read_and_charged(serve, response, text):
+    reply = call(serve(lambda _: response).model)
+    assert (reply.texts, reply.usage.total_tokens) == ([text], 150)
+
+
+@pytest.mark.parametrize("header", ["Retry_After", "retry_after_ms"])
+def test_retry_after_is_obeyed(serve, header):
+    server = serve(in_turn(failure(429, **{header: "600" if "ms" in header else "0.6"}), "hi"))
+    assert call(server.model).text == "hi"
+    assert server.requests[1].at - server.requests[0].at >= 0.6
+
+
+@pytest.mark.parametrize(
+    "wait", ["3600", formatdate(time.time() + 7200, usegmt=True)], ids=["seconds", "date"]
+)
+def test_a_wait_beyond_our_patience_stops_at_once(serve, wait):
+    server = serve(lambda _: failure(429, Retry_After=wait))
+    with pytest.raises(ModelUnavailable, match="request to wait"):
+        call(server.model)
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("fault", [failure(503), Response("<html>gateway</html>")])
+def test_a_passing_fault_is_outlasted(serve, fault):
+    assert call(serve(in_turn(fault, "hi")).model).text == "hi"
+
+
+@pytest.mark.parametrize(
+    "response",
+    [failure(401), failure(404), Response({"error": {"code": "insufficient_quota"}}, 429)],
+)
+def test_a_lasting_fault_is_not_retried(serve, response):
+    server = serve(lambda _: response)
+    with pytest.raises(ModelUnavailable, match=f"HTTP {response.status}"):
+        call(server.model)
+    assert len(server.requests) == 1
+
+
+def test_a_key_goes_only_where_the_study_sends_it(serve, monkeypatch):
+    for variable in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY"):
+        monkeypatch.setenv(variable, KEY)
+    server = serve(lambda _: "hi")
+    call(server.model)
+    call(server.model | {"api_key_env": "OPENAI_API_KEY"})
+    assert [KEY in str(request.headers) for request in server.requests] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"api_key_env": KEY},
+        {"api_key": KEY},
+        {"api_key_env": "gsk_very_secret"},
+        {"base_url": f"http://user:{KEY}@127.0.0.1/v1"},
+        {"base_url": f"http://127.0.0.1/v1?key={KEY}"},
+    ],
+)
+def test_a_key_in_the_settings_is_refused_without_repeating_it(fields):
+    with pytest.raises(Refusal) as refusal:
+        parse_settings({"kind": "openai", "name": "m", **fields}, AnyModel, "model").check_ready()
+    assert "secret" not in str(refusal.value)
+
+
+def test_patience_and_the_keys_variable_do_not_change_a_cells_identity():
+    fields = {"kind": "openai", "name": "m", "api_key_env": "K", "retry_seconds": 1}
+    assert deciding_fields(parse_settings(fields, AnyModel, "")) == {"kind": "openai", "name": "m"}
+
+
+@pytest.mark.parametrize(
+    ("script", "requests"),
+    [
+        (lambda body: completion(*["hi"] * body["n"]), 1),
+        (lambda body: "hi", 3),
+        (lambda body: failure(400) if "n" in body else "hi", 5),
+    ],
+    ids=["honours n", "ignores n", "refuses n"],
+)
+def test_several_responses_come_from_any_server(serve, script, requests):
+    server = serve(script)
+    assert call(server.model, responses=3).texts == ["hi"] * 3
+    assert len(server.requests) == requests
+
+
+def halve(number: float, times: int = 1):
+    """Halve a number."""
+    return number / 2**times
+
+
+def test_every_attempt_at_a_tool_is_answered_and_counted(serve):
+    first = tool_use(("halve", {"number": 8}), ("halve", {"number": "x"}), ("halve", "{broken"))
+    server = serve(in_turn(first, tool_use(("other", {})), "done"))
+    reply = call(server.model, tools=[function_tool(halve)], max_tool_rounds=2)
+    assert [(c.round, c.result) for c in reply.tool_calls] == [
+        (1, 4),
+        (1, None),
+        (1, None),
+        (2, None),
+    ]
+    tooling = reply.tooling
+    assert (tooling.llm_round_count, tooling.round_count, tooling.failed_call_count) == (3, 2, 3)
+    assert (reply.text, reply.usage.total_tokens) == ("done", 450)
+    last = server.requests[-1].body
+    assert last["tool_choice"] == "none"
+    assert last["tools"][0]["function"]["parameters"]["required"] == ["number"]
+    assert [m["content"][:6] for m in last["messages"] if m["role"] == "tool"] == [
+        "4.0",
+        *["Error:"] * 3,
+    ]
+
+
+def test_a_model_that_never_stops_calling_tools_is_stopped(serve):
+    server = serve(lambda _: tool_use(("halve", {"number": 8})))
+    assert call(server.model, tools=[function_tool(halve)], max_tool_rounds=2).texts == [""]
+    assert len(server.requests) == 3
