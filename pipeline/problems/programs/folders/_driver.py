@@ -25,13 +25,13 @@ class _Task:
         modules: dict[str, bytes],
         import_path: list[str],
         stand_ins: str,
-        suffix: str,
+        program_name: str,
         arguments: str,
         guarded: dict[str, list[str]],
     ) -> None:
         sys.dont_write_bytecode = True
         sys.path[:] = [*import_path, *sys.path, stand_ins]
-        self.program_path = f"{os.environ['TMPDIR']}/candidate{suffix}"
+        self.program_path = f"{os.environ['TMPDIR']}/{program_name}"
         self.arguments = json.loads(arguments)
         self.modules = {file: _load(file, code) for file, code in modules.items()}
         self.guarded = guarded

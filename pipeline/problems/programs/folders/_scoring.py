@@ -13,7 +13,7 @@ import msgspec
 from evostudy.pipeline.problems.programs._evaluation import Evaluation, invalid, unfinished
 from evostudy.pipeline.problems.programs.folders._files import parse_module
 from evostudy.pipeline.problems.programs.folders._layout import Layout
-from evostudy.pipeline.problems.programs.folders._verdict import Report, judge
+from evostudy.pipeline.problems.programs.folders._verdict import PROGRAM_STEM, Report, judge
 from evostudy.pipeline.problems.programs.isolation import Sandbox, Session
 from evostudy.pipeline.settings import Refusal
 
@@ -38,7 +38,7 @@ def make_prelude(layout: Layout, files: Sequence[Path], import_path: Sequence[Pa
         },
         "import_path": [str(folder) for folder in import_path],
         "stand_ins": str(STAND_INS),
-        "suffix": layout.suffix,
+        "program_name": PROGRAM_STEM + layout.suffix,
         "arguments": json.dumps(layout.arguments, default=str),
         "guarded": {file: _fixed_functions(tree) for file, tree in trees.items()},
     }

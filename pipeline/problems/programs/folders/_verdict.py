@@ -1,11 +1,15 @@
 """Turns what an evaluator returned into an evaluation, by one set of rules for both layouts."""
 
+import re
 from collections.abc import Callable, Collection
 
 import msgspec
 
 from evostudy.pipeline.problems.programs._evaluation import Evaluation, invalid, scored
 
+PROGRAM_STEM = "evolved"
+
+_PROGRAM_FRAME = re.compile(rf'File "(.*/{PROGRAM_STEM}\.\w+|<string>)"')
 # Where evaluators put the message of an exception that they caught.
 _ERROR_NAMES = ("error", "error_message", "error_type", "traceback")
 _FEEDBACK_NAMES = ("text_feedback", "feedback")
@@ -41,7 +45,7 @@ def judge(report: Report, axes: Collection[str] = ()) -> Evaluation:
     """Decide whether a program is valid and what it scores. `axes` do not count toward a mean."""
     if report.raised is not None:
         # Without a frame of the program's, it is the evaluator that could not go on.
-        by_program = any(f'"{name}' in report.raised for name in ("/scratch/candidate", "<string>"))
+        by_program = _PROGRAM_FRAME.search(report.raised)
         return invalid("exception" if by_program else "evaluator", report.raised.strip())
     if report.replaced:
         names = ", ".join(report.replaced)

@@ -86,7 +86,7 @@ class Sandbox:
     def session(self, upcoming_source: str = "") -> Iterator[Session]:
         """A fresh process for several requests. It waits for its turn before its clock starts.
 
-        The parts of NumPy and SciPy that `upcoming_source` imports are preloaded for later forks.
+        The parts of NumPy and SciPy that `upcoming_source` imports are preloaded from now on.
         """
         with self._turns, closing(self._take_fork(upcoming_source)) as ends:
             yield Session(ends, self._limits, self._access.workdir)
@@ -95,27 +95,35 @@ class Sandbox:
         with self._lock:
             if self._server is None:
                 raise RuntimeError("the sandbox is closed; use it inside its `with` block")
-            libraries = sorted(_common_libraries(upcoming_source) - set(self._plan.preload))
-            self._plan.preload.extend(libraries)
+            if libraries := _common_libraries(upcoming_source) - set(self._plan.preload):
+                # An import must not cost the first program time or memory that later ones save.
+                self._plan.preload.extend(sorted(libraries))
+                self._discard_spares()
             try:
-                self._spares.append(self._server.fork(libraries))
-            except ConnectionError:
+                self._stock(self._server)
+            except OSError:
                 self._stop()
-                self._spares.append(self._start().fork([]))
+                self._stock(self._start())
             return self._spares.pop(0)
 
+    def _stock(self, server: Server) -> None:
+        while len(self._spares) <= _SPARE_FORKS:
+            self._spares.append(server.fork(self._plan.preload))
+
     def _start(self) -> Server:
-        server = self._server = Server(self._plan, self._access.environment)
-        self.protections = server.protections
-        self._spares = [server.fork([]) for _ in range(_SPARE_FORKS)]
-        return server
+        self._server = Server(self._plan, self._access.environment)
+        self.protections = self._server.protections
+        return self._server
 
     def _stop(self) -> None:
-        while self._spares:
-            self._spares.pop().close()
+        self._discard_spares()
         if self._server is not None:
             self._server.stop()
             self._server = None
+
+    def _discard_spares(self) -> None:
+        while self._spares:
+            self._spares.pop().close()
 
 
 def _common_libraries(source: str) -> set[str]:

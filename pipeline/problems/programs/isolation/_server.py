@@ -19,6 +19,8 @@ _BOOT = (
 )
 _INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA")
+# Importing a large library from a network drive takes minutes.
+_ANSWER_SECONDS = 600
 _EXIT_SECONDS = 10
 
 
@@ -42,6 +44,7 @@ class Server:
 
     def __init__(self, plan: Plan, environment: Mapping[str, str]) -> None:
         self._control, theirs = socket.socketpair()
+        self._control.settimeout(_ANSWER_SECONDS)
         with theirs, tempfile.TemporaryFile() as errors:
             # Not `multiprocessing`: a daemonic worker may not use it, and it would copy secrets.
             self._process = subprocess.Popen(
@@ -63,16 +66,12 @@ class Server:
                 cause = errors.read().decode(errors="replace")
                 raise ChildProcessError(f"the sandbox's server did not start:\n{cause}")
         self.protections: tuple[str, ...] = tuple(protections)
-        self._awaits_receipt = False
-
-    @property
-    def is_running(self) -> bool:
-        return self._process.poll() is None
+        self._awaits_receipt, self._preloaded = False, len(plan.preload)
 
     def fork(self, libraries: list[str]) -> ForkEnds:
-        """Ask for a fork with further libraries preloaded, without waiting for it.
+        """Ask for a fork with `libraries` preloaded, without waiting for it.
 
-        Raises `ConnectionError` if the server has died.
+        That list may only grow. Raises `OSError` if the server has died or hangs.
         """
         # With one request under way at most, the server never reads two as one.
         if self._awaits_receipt and not self._control.recv(1):
@@ -83,14 +82,14 @@ class Server:
         ends = ForkEnds(leash, channel, output)
         theirs = [their_leash.detach(), their_channel.detach(), their_output]
         try:
-            socket.send_fds(self._control, [encode(libraries)], theirs)
+            socket.send_fds(self._control, [encode(libraries[self._preloaded :])], theirs)
         except OSError:
             ends.close()
             raise
         finally:
             for descriptor in theirs:
                 os.close(descriptor)
-        self._awaits_receipt = True
+        self._awaits_receipt, self._preloaded = True, len(libraries)
         return ends
 
     def stop(self) -> None:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -31,7 +31,7 @@ _LEAST_SECONDS_TO_GET_READY = 60
 
 class _Reply(msgspec.Struct):
     value: list[Any] = []
-    failure: Failure | None = None
+    failure: Literal["exception", "memory", "processes", "exit"] | None = None
     error: str = ""
 
 
@@ -39,7 +39,7 @@ class _Ended(Exception):
     """The fork can give no further reply."""
 
     def __init__(self, failure: Failure, error: str = "") -> None:
-        self.reply = _Reply(failure=failure, error=error)
+        self.failure, self.error = failure, error
 
 
 class Session:
@@ -99,10 +99,11 @@ class Session:
         if self._ending is not None:
             return self._ending
         try:
-            return self._conclude(self._exchange(request))
+            reply = self._exchange(request)
         except _Ended as ended:
-            self._ending = self._conclude(ended.reply)
+            self._ending = self._conclude(None, ended.failure, ended.error)
             return self._ending
+        return self._conclude(None if reply.failure else reply.value, reply.failure, reply.error)
 
     def _exchange(self, request: bytes) -> _Reply:
         unsent, reply = self._send(memoryview(request)), bytearray()
@@ -185,12 +186,12 @@ class Session:
         self._next_check = time.monotonic() + self._check_seconds
         self._check_seconds = min(2 * self._check_seconds, _CHECK_SECONDS)
 
-    def _conclude(self, reply: _Reply) -> Execution:
+    def _conclude(self, value: object, failure: Failure | None, error: str) -> Execution:
         output, self._output = self._output.decode(errors="replace"), bytearray()
-        error = self._describe_limit(reply.failure) + reply.error
+        error = self._describe_limit(failure) + error
         return Execution(
-            value=None if reply.failure else reply.value,
-            failure=reply.failure,
+            value=value,
+            failure=failure,
             error=error and self.scrub(shorten(error.strip(), MAX_TEXT_CHARACTERS)),
             output=output and self.scrub(shorten(output, MAX_TEXT_CHARACTERS)),
         )

@@ -8,8 +8,8 @@ from evostudy.pipeline.problems.programs.isolation.forkserver.protocol import SC
 
 _ADDRESS = re.compile(r"(?<=\bat )0x[0-9a-f]{6,16}\b")
 # The eight random characters that `tempfile` puts at the end of a name's stem.
-_RANDOM_NAME = re.compile(rf"((?:{SCRATCH}|/tmp)/[\w-]*?|\btmp)[a-z0-9_]{{8}}\b")
-_PROCESS_ID = re.compile(r"\b(pid|process)([ =:]+)\d+", re.IGNORECASE)
+_RANDOM_NAME = re.compile(rf"((?:{SCRATCH}|/tmp)/[\w-]*?|\btmp(?=\w+\.py))[a-z0-9_]{{8}}\b")
+_PROCESS_ID = re.compile(r"\b(pid)([ =:]+)\d+", re.IGNORECASE)
 _LIBRARY_FOLDERS = [sysconfig.get_path(name) for name in ("purelib", "stdlib")]
 
 
