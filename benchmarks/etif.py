@@ -127,7 +127,8 @@ def compare_validation(label: str, events: int, repeats: int) -> bool:
         export_etif(folder, file)
         pairs = [(cpu_seconds(validate, file), cpu_seconds(load, file)) for _ in range(repeats)]
         megabytes = file.stat().st_size / 1e6
-    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    ours = statistics.median(pair[0] for pair in pairs)
+    theirs = statistics.median(pair[1] for pair in pairs)
     print(
         f"validate {events:,} events ({label}, {megabytes:.0f} MB): {ours:.2f} s, json.load "
         f"{theirs:.2f} s, ratio {ours / theirs:.2f} (target: at most {VALIDATION_TARGET})"
