@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import msgspec
 
 from evostudy.pipeline.problems import Problem
-from evostudy.pipeline.problems.numeric._box import Box
+from evostudy.pipeline.problems.numeric._box import Box, check_box
 from evostudy.pipeline.problems.numeric._problem import NumericProblem
 from evostudy.pipeline.settings import describe_unknown
 
@@ -89,6 +89,9 @@ class Gtop(NumericProblem, frozen=True):
     mission: str | list[str]
     planets: tuple[Planet, Planet, Planet, Planet, Planet] | None = None
     """TandEM's route, from 1 for Mercury to 6 for Saturn."""
+    lower: list[float] | None = None
+    upper: list[float] | None = None
+    """With `lower`: a box inside one mission's standard box."""
 
     def __post_init__(self) -> None:
         if not self._names:
@@ -98,6 +101,16 @@ class Gtop(NumericProblem, frozen=True):
                 raise ValueError(describe_unknown("mission", name, [*_MISSIONS, "all"]))
             if self.planets and not name.startswith("tandem"):
                 raise ValueError(f"'planets' is for the tandem missions; {name} has its own route")
+        if self.lower is not None or self.upper is not None:
+            if self._names != [self.mission]:
+                raise ValueError("'lower' and 'upper' are for a single mission")
+            widest, box = self._standard_box(), self.bounds()
+            check_box(len(widest[0]), *box, None, ())
+            if any(
+                low < least or high > most
+                for least, most, low, high in zip(*widest, *box, strict=True)
+            ):
+                raise ValueError(f"the bounds leave the standard box of {self.mission}")
 
     @property
     def _names(self) -> list[str]:
@@ -111,6 +124,10 @@ class Gtop(NumericProblem, frozen=True):
         return {f"_{name}": Gtop(name, self.planets) for name in self._names}
 
     def bounds(self) -> Box:
+        lower, upper = self._standard_box()
+        return self.lower or lower, self.upper or upper
+
+    def _standard_box(self) -> Box:
         mission = _MISSIONS[self._names[0]]
         ranges = mission.ranges + [(1, 6)] * mission.free_planets
         return [float(low) for low, _ in ranges], [float(high) for _, high in ranges]
@@ -124,7 +141,9 @@ class Gtop(NumericProblem, frozen=True):
         mission = _MISSIONS[name]
         lower, upper = np.array(self.bounds())
         usual_route = self.planets in (None, _EARTH_VENUS_EARTH_EARTH_SATURN)
-        known = mission.best_known if usual_route else None
+        known = (
+            mission.best_known if usual_route and self.bounds() == self._standard_box() else None
+        )
         return LoadedProblem(
             lower=lower,
             upper=upper,
