@@ -1,3 +1,4 @@
+# mypy: allow-untyped-calls
 """Calls from a kernel to code that is chosen at run time, by its address.
 
 An address is only a number, so one kernel on disk serves every problem.
@@ -6,10 +7,11 @@ An address is only a number, so one kernel on disk serves every problem.
 import time
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from evostudy.native.compiling import instruction
 
 _VECTOR = types.float64[::1]
 MODEL_ARGUMENTS = (_VECTOR, _VECTOR, _VECTOR)
@@ -26,7 +28,7 @@ def model_address(model: Any) -> int:
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
 
-@intrinsic
+@instruction
 def call_model(_: Any, address: Any, x: Any, data: Any, values: Any) -> Any:
     """Run the model at an address; False if it raised."""
 
@@ -41,7 +43,7 @@ def call_model(_: Any, address: Any, x: Any, data: Any, values: Any) -> Any:
     return types.boolean(types.intp, *MODEL_ARGUMENTS), generate
 
 
-@intrinsic
+@instruction
 def call_back(_: Any, address: Any) -> Any:
     """Call the C function `void f(void)` at an address."""
 
@@ -57,7 +59,7 @@ def now() -> float:
     return time.clock_gettime(time.CLOCK_MONOTONIC)
 
 
-@intrinsic
+@instruction
 def clock(_: Any) -> Any:
     """Seconds on the monotonic clock, which all processes of a machine share."""
 

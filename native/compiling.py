@@ -1,3 +1,4 @@
+# mypy: allow-untyped-calls
 """Decorators that compile kernels once for each machine.
 
 Nothing here uses fast-math, so results do not depend on how wide a processor's vectors are.
@@ -14,7 +15,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -33,12 +34,17 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile into the kernels that call it. It cannot allocate, and so counts no references."""
-    return cast(Function, register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function))
+    return register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function)
 
 
 def routine(function: Function) -> Function:
     """Like `helper`, for a part that allocates or that reads the fields of a `Meter`."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """A Numba intrinsic. Kernels call it without the definition's first parameter."""
+    return intrinsic(definition)
 
 
 class _Kernel(CPUDispatcher):

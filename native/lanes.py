@@ -1,3 +1,4 @@
+# mypy: allow-untyped-calls
 """Four floats that a kernel treats as one number, so that each operation is one instruction.
 
 `+ - * /` work between lanes and with plain numbers. Each lane gets exactly the result that scalar
@@ -8,10 +9,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from evostudy.native.compiling import instruction
 
 WIDTH = 4
 Lanes = Any
@@ -67,37 +70,37 @@ def _select_less(builder: Any, left: Any, right: Any, then: Any, otherwise: Any)
     return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
 
 
-@intrinsic
+@instruction
 def spread(_: Any, number: Any) -> Any:
     """The same number in every lane."""
     return _lanewise(lambda _, value: value, number)
 
 
-@intrinsic
+@instruction
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, rounded once."""
     return _lanewise(_llvm("fma"), a, b, c)
 
 
-@intrinsic
+@instruction
 def absolute(_: Any, value: Any) -> Any:
     """The magnitude."""
     return _lanewise(_llvm("fabs"), value)
 
 
-@intrinsic
+@instruction
 def nearest(_: Any, value: Any) -> Any:
     """The nearest whole number."""
     return _lanewise(_llvm("rint"), value)
 
 
-@intrinsic
+@instruction
 def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """`then` where left < right, and `otherwise` elsewhere."""
     return _lanewise(_select_less, left, right, then, otherwise)
 
 
-@intrinsic
+@instruction
 def clip(_: Any, value: Any, low: Any, high: Any) -> Any:
     """The value, held between two limits."""
 
@@ -108,7 +111,7 @@ def clip(_: Any, value: Any, low: Any, high: Any) -> Any:
     return _lanewise(emit, value, low, high)
 
 
-@intrinsic
+@instruction
 def total(_: Any, value: Any) -> Any:
     """The sum of the lanes, as a plain number."""
 
@@ -122,15 +125,15 @@ def total(_: Any, value: Any) -> Any:
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array_kind, index_kind = signature.args[:2]
     indices = [(values[1], index_kind)]
-    if isinstance(index_kind, types.BaseTuple):
-        indices = list(zip(cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True))
+    if isinstance(index_kind, types.Tuple | types.UniTuple):
+        indices = list(zip(cgutils.unpack_tuple(builder, values[1]), index_kind.types, strict=True))
     array = context.make_array(array_kind)(context, builder, values[0])
     offsets = [context.cast(builder, *index, types.intp) for index in indices]
     pointer = cgutils.get_item_pointer(context, builder, array_kind, array, offsets)
     return builder.bitcast(pointer, _VECTOR.as_pointer())
 
 
-@intrinsic
+@instruction
 def load(_: Any, array: Any, index: Any) -> Any:
     """`array[index]` and the elements after it in its last axis, which must be contiguous."""
 
@@ -140,7 +143,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return _LANES(array, index), generate
 
 
-@intrinsic
+@instruction
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """The reverse of `load`."""
 

@@ -1,3 +1,4 @@
+# mypy: allow-untyped-calls
 """The meter: the only way from an optimizer to its problem. It counts, caps and logs.
 
 A point's *values* are one row: objectives, constraints, descriptors, physical work. `measure`

@@ -1,38 +1,36 @@
 """Differential evolution with binomial crossover (Storn and Price, 1997)."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evostudy.native.compiling import Floats, helper, kernel
-from evostudy.native.draws import Stream, bits, fill_bits, uniform
+from evostudy.native.draws import Stream, below, bits, fill_bits, uniform
 from evostudy.native.lanes import WIDTH, fma, load, store
 from evostudy.native.meter import Meter, evaluate
 from evostudy.native.optimizers.population import copy_row, has_converged, index_of_best
-
-_FIELD = np.uint64(2**21 - 1)
+from evostudy.native.optimizers.variation import Chances, cross, pick, with_slack
 
 
 @kernel
 def evolve(
     meter: Meter,
     stream: Stream,
+    lower: Floats,
+    upper: Floats,
     initial: Floats,
     mutation: tuple[float, float],
     crossover: float,
     greed: float,
     generations: int,
 ) -> tuple[Floats, float]:
-    """Improve the population `initial` (size, dimension); returns its best point and cost.
+    """Improve the population `initial` (size, dimension) in a box; returns its best point and cost.
 
     The mutant is a + greed * (best - a) + F * (b - c) for three other members, so a greed of 0 is
     DE/rand/1 and one of 1 is DE/best/1. Each generation draws F from the range `mutation`.
     """
     size, dimension = initial.shape
-    members, trials = _with_slack(size, dimension), _with_slack(size, dimension)
-    lower, upper = np.empty((size, dimension)), np.empty((size, dimension))
-    for i in range(size):
-        for j in range(dimension):
-            members[i, j], lower[i, j], upper[i, j] = initial[i, j], meter.lower[j], meter.upper[j]
+    members, trials = with_slack(size, initial), with_slack(size, initial)
+    lows = with_slack(size, lower.reshape(1, dimension)).ravel()
+    highs = with_slack(size, upper.reshape(1, dimension)).ravel()
     costs, trial_costs = np.empty(size), np.empty(size)
     words = np.empty(size * dimension // 4 + 1, np.uint64)
     chances = words.view(np.uint16)
@@ -45,17 +43,11 @@ def evolve(
         weight = mutation[0] + uniform(stream) * (mutation[1] - mutation[0])
         fill_bits(stream, words)
         _mutate(stream, members, index_of_best(costs), weight, greed, trials, chances)
-        _cross(members.ravel(), lower.ravel(), upper.ravel(), chances, threshold, trials.ravel())
+        cross(members.ravel(), lows, highs, chances, threshold, trials.ravel())
         running = evaluate(meter, trials, trial_costs)
         _select(trials, trial_costs, members, costs)
     best = index_of_best(costs)
     return members[best], costs[best]
-
-
-@kernel
-def _with_slack(size: int, dimension: int) -> Floats:
-    """A matrix whose last row can be read and written in whole vectors."""
-    return np.zeros(size * dimension + WIDTH)[: size * dimension].reshape(size, dimension)
 
 
 @helper
@@ -66,7 +58,7 @@ def _mutate(
     weight: float,
     greed: float,
     mutants: Floats,
-    chances: NDArray[np.uint16],
+    chances: Chances,
 ) -> None:
     size, dimension = members.shape
     for i in range(size):
@@ -78,40 +70,16 @@ def _mutate(
             difference = load(members, (b, j)) - load(members, (c, j))
             store(mutants, (i, j), fma(weight, difference, base))
         # One coordinate always comes from the mutant.
-        chances[i * dimension + _scale(bits(stream), dimension)] = 0
+        chances[i * dimension + below(stream, dimension)] = 0
 
 
 @helper
 def _three_others(word: np.uint64, size: int, member: int) -> tuple[int, int, int]:
     """Three different members besides `member`, from one draw and with no branch."""
-    a = _scale(word, size - 1)
-    b = _scale(word >> np.uint64(21), size - 2)
-    c = _scale(word >> np.uint64(42), size - 3)
+    a, b, c = pick(word, 0, size - 1), pick(word, 1, size - 2), pick(word, 2, size - 3)
     c += c >= b
     b, c = b + (b >= a), c + (c >= a)
     return a + (a >= member), b + (b >= member), c + (c >= member)
-
-
-@helper
-def _scale(word: np.uint64, count: int) -> int:
-    return int(np.int64(word & _FIELD)) * count >> 21
-
-
-@helper
-def _cross(
-    parents: Floats,
-    lower: Floats,
-    upper: Floats,
-    chances: NDArray[np.uint16],
-    threshold: int,
-    trials: Floats,
-) -> None:
-    """One flat loop over the population. A mutant past a bound lands halfway to it instead."""
-    for k in range(len(trials)):
-        parent, mutant, low, high = parents[k], trials[k], lower[k], upper[k]
-        mutant = 0.5 * (parent + low) if mutant < low else mutant
-        mutant = 0.5 * (parent + high) if mutant > high else mutant
-        trials[k] = mutant if chances[k] <= threshold else parent
 
 
 @helper

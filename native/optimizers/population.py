@@ -1,11 +1,9 @@
 """Small operations on a population: points (size, dimension) and their costs (size,)."""
 
-import numpy as np
-
 from evostudy.native.compiling import Floats, Integers, helper
 from evostudy.native.lanes import WIDTH, load, store
 
-_COUNTING_LIMIT = 160
+_COUNTING_LIMIT = 400
 
 
 @helper
@@ -59,7 +57,7 @@ def rank(costs: Floats, order: Integers) -> None:
     for i in range(size):
         place, cost = 0, costs[i]
         for k in range(size):
-            place += np.int64(costs[k] < cost)
+            place += costs[k] < cost
         while order[place] >= 0:
             place += 1
         order[place] = i

@@ -23,7 +23,7 @@ class JournalError(ValueError):
 
 
 class RetryRecord(msgspec.Struct, frozen=True):
-    """A finished retry. `y` is None unless it found a feasible point, and `x` empty unless valid."""
+    """A finished retry. `y` is None unless it is feasible, and `x` is empty unless it is valid."""
 
     retry_id: int
     run_seed: int

@@ -5,7 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 
-from evostudy.pipeline.optimizers._optimizer import Optimizer, Population, Share
+from evostudy.pipeline.optimizers._optimizer import (
+    MAX_POPULATION_NUMBERS,
+    Optimizer,
+    Population,
+    Share,
+)
 from evostudy.pipeline.problems import Problem
 from evostudy.pipeline.problems.numeric import NumericProblem
 from evostudy.pipeline.settings import Probability
@@ -41,7 +46,29 @@ class De(Optimizer, frozen=True):
         rates = (float(low), float(high)), float(self.crossover), greed
         while search.remaining:
             members = search.starting_points(self.population)
-            evolve(search.meter, search.stream, members, *rates, UNLIMITED)
+            evolve(
+                search.meter, search.stream, search.lower, search.upper, members, *rates, UNLIMITED
+            )
+
+
+class Jso(Optimizer, frozen=True):
+    """jSO, a self-adapting differential evolution that paces itself over the whole budget."""
+
+    name = "jso"
+
+    population: Population | None = None
+    """At the start; it shrinks to four."""
+
+    def defaults(self, dimension: int) -> dict[str, Any]:
+        usual = round(25 * math.log(dimension) * math.sqrt(dimension))
+        return {"population": min(max(usual, 20), MAX_POPULATION_NUMBERS // dimension)}
+
+    def search(self, search: "Search") -> None:
+        from evostudy.native.optimizers.jso import evolve
+
+        size = self.resolved(search.dimension)["population"]
+        while search.remaining:
+            evolve(search.meter, search.stream, search.starting_points(size), search.remaining)
 
 
 class Cmaes(Optimizer, frozen=True):

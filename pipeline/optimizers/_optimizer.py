@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Population = Annotated[int, msgspec.Meta(ge=4, le=1_000_000)]
 Share = Annotated[float, msgspec.Meta(gt=0, le=1)]
 
-_MAX_POPULATION_NUMBERS = 10**7
+MAX_POPULATION_NUMBERS = 10**7
 
 
 class Optimizer(Method, frozen=True, kw_only=True):
@@ -81,10 +81,10 @@ class Optimizer(Method, frozen=True, kw_only=True):
             return f"{self.name} minimizes one objective, not {problem.objective_count}"
         dimension = len(problem.bounds()[0])
         population = getattr(self, "population", None) or 0
-        if population * dimension > _MAX_POPULATION_NUMBERS:
+        if population * dimension > MAX_POPULATION_NUMBERS:
             return (
                 f"a population of {population:,} in {dimension:,} dimensions is over the limit "
-                f"of {_MAX_POPULATION_NUMBERS:,} numbers"
+                f"of {MAX_POPULATION_NUMBERS:,} numbers"
             )
         return None
 

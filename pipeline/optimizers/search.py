@@ -92,7 +92,7 @@ class Search:
             "stride": 1,
         }.items():
             self.tally[field] = value
-        self._exchange = memoryview(tally.view(np.int64))
+        self._exchange = tally.view(np.int64).data
         self.meter = new_meter(
             tally,
             compiled.data if compiled else np.empty(0),

@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evostudy.pipeline.problems import Problem
 from evostudy.pipeline.problems.numeric._box import Box
@@ -54,7 +54,7 @@ class Bbob(NumericProblem, frozen=True):
         from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 
         (function,), (instance,), (dimension,) = map(self._chosen, _RANGES)
-        problem = ioh.get_problem(function, instance, dimension, ioh.ProblemClass.BBOB)
+        problem: Any = ioh.get_problem(function, instance, dimension, ioh.ProblemClass.BBOB)
         return LoadedProblem(
             lower=np.array(problem.bounds.lb),
             upper=np.array(problem.bounds.ub),

@@ -1,3 +1,4 @@
+# mypy: allow-untyped-calls
 """Numba's compiler, with checks wherever its arithmetic would part from Python's."""
 
 import operator
@@ -67,7 +68,7 @@ _CHECKED = {
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
-class _MatchPython(FunctionPass):  # type: ignore[misc]
+class _MatchPython(FunctionPass):
     _name = "match_python"
 
     def __init__(self) -> None:

@@ -13,7 +13,8 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from evostudy.native.compiling import Floats
+from evostudy.native.calls import MODEL_ARGUMENTS
+from evostudy.native.compiling import Floats, routine
 from evostudy.pipeline.problems.numeric.loaded import CompiledModel, LoadedProblem, as_rows
 from evostudy.pipeline.problems.numeric.user_functions._checked_compiler import compile_checked
 from evostudy.pipeline.problems.numeric.user_functions._freezing import (
@@ -64,6 +65,7 @@ class _UserModel(CompiledModel):
         fill = _begin
         for part in parts:
             function = thaw(part.function, lambda function, _: compile_checked(function))
+            function.get_call_template(MODEL_ARGUMENTS[:1], {})  # Alone, its errors are plainer.
             fill = _then(fill, function, np.array(part.columns), part.pooled)
         super().__init__(_watch_flags(fill), width)
         # The copy's arrays are read-only, so a write to one shows before machine code tries it.
@@ -129,7 +131,7 @@ def _as_written(function: FunctionType, frozen: FrozenFunction) -> Any:
     return function if frozen.options is None else numba.njit(function)
 
 
-@numba.njit
+@routine
 def _begin(x: Floats, values: Floats) -> None:
     if _test_flags(_FAULTS):
         _clear_flags(_FAULTS)
@@ -147,7 +149,7 @@ def _then(earlier: Any, function: Any, columns: Any, pooled: bool) -> Any:
         else:
             raise TypeError
 
-    return numba.njit(fill, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    return routine(fill)
 
 
 def _watch_flags(fill: Any) -> Any:
@@ -156,7 +158,7 @@ def _watch_flags(fill: Any) -> Any:
         if _test_flags(_FAULTS):
             raise FloatingPointError
 
-    return numba.njit(model, no_cfunc_wrapper=True)
+    return numba.njit(model, nogil=True)
 
 
 def _as_sequence(result: Any) -> Any:

@@ -184,7 +184,7 @@ def _is_pure(value: object) -> bool:
         return True
     if isinstance(value, type) and issubclass(value, Exception):
         return value.__module__ == "builtins"
-    name = getattr(value, "__name__", None)
+    name = getattr(value, "__name__", "")
     return callable(value) and any(vars(module).get(name) is value for module in _PURE_MODULES)
 
 

@@ -1,9 +1,11 @@
+# mypy: allow-untyped-calls
 """Makes the user's own `@njit` functions safe to build evidence on.
 
 Left alone, they skip bounds checks, draw from a generator that nobody seeded, and with
 `cache=True` keep old machine code after a global or a function in another file has changed.
 """
 
+import importlib
 from collections import OrderedDict
 from collections.abc import Hashable
 from functools import cache
@@ -11,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba import _helperlib  # type: ignore[attr-defined]
 from numba.core.caching import Cache, NullCache
 from numba.core.dispatcher import Dispatcher
 
@@ -22,6 +23,8 @@ from evostudy.pipeline.problems.numeric.user_functions._freezing import (
     is_users,
 )
 from evostudy.pipeline.user_code import load_reference
+
+_helperlib: Any = importlib.import_module("numba._helperlib")
 
 _REMEMBERED = 256
 _compiled: OrderedDict[Hashable, Any] = OrderedDict()
@@ -53,7 +56,7 @@ class _Supervised(NullCache):
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if (key := self._key(sig)) is not None:
-            _compiled[key] = cres
+            _compiled[key] = cres._replace(metadata=None)  # Its timers are for one use.
         if len(_compiled) > _REMEMBERED:
             _compiled.popitem(last=False)
 
@@ -81,8 +84,8 @@ def _supervise_numba() -> None:
     def load_unless_users(stored: Any, *arguments: Any) -> Any:
         return None if is_users(stored._py_func) else load(stored, *arguments)
 
-    Dispatcher.__init__ = initialize_supervised  # type: ignore[method-assign]
-    Cache.load_overload = load_unless_users  # type: ignore[method-assign, assignment]
+    Dispatcher.__init__ = initialize_supervised  # type: ignore[method-assign, assignment]
+    Cache.load_overload = load_unless_users  # type: ignore[method-assign]
 
 
 def _seed_numba() -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evostudy.native.compiling import Floats, helper
+from evostudy.native.compiling import Floats, routine
 from evostudy.pipeline.problems.numeric.loaded import as_numbers
 
 
@@ -37,7 +37,7 @@ def join_parts(parts: Sequence[Part], width: int) -> Callable[[Floats], Any]:
     return evaluate
 
 
-@helper
+@routine
 def pool(constraints: Sequence[float]) -> float:
     """The total violation or, if there is none, the constraint that is nearest to zero."""
     excess, nearest = 0.0, -math.inf
