@@ -105,7 +105,7 @@ def _totals(trials: list[Trial], resource: str) -> Floats:
 def _checkpoints(limit: float, log: bool, whole: bool) -> Floats:
     fractions = [step / _CHECKPOINTS for step in range(_CHECKPOINTS + 1)]
     places = [max(limit, 1) ** part if log else limit * part for part in fractions]
-    return np.unique(np.round(places) if whole else places)
+    return np.unique(np.round([*places, min(1, limit)]) if whole else places)
 
 
 def _stack(arms: Sequence[str], spent: Floats, blocks: Sequence[dict[str, Floats]]) -> pa.Table:

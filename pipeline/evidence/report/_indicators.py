@@ -13,6 +13,7 @@ from evostudy.pipeline.evidence.report._contest import (
     tally,
 )
 from evostudy.pipeline.evidence.report._trial import Trial
+from evostudy.pipeline.evidence.report.drawing import COLOURS
 from evostudy.pipeline.evidence.statistics import Estimate, Floats, median
 
 IGD_PLUS = Metric("igd_plus", "igd_plus", "IGD+")
@@ -57,7 +58,7 @@ def summarize(arm: str, contest: Contest, name: str, values: Floats, alpha: floa
 
 def best_arms(contest: Contest, arms: list[str]) -> list[str]:
     """As many as a figure can tell apart by colour, best first."""
-    return sorted(arms, key=lambda arm: median(contest.values[arm]).value)[:7]
+    return sorted(arms, key=lambda arm: median(contest.values[arm]).value)[: len(COLOURS)]
 
 
 def median_run(contest: Contest, arm: str) -> Trial:

@@ -53,7 +53,9 @@ class Trial:
         if resource == EVALUATIONS:
             return self.manifest.actual_evaluations
         if resource == "wall_seconds":
-            return self.manifest.elapsed_seconds
+            # The log's clock leaves out compiling and selection, as the time limit does.
+            clock = self.log.get(RESOURCES[resource])
+            return self.manifest.elapsed_seconds if clock is None else float(clock[-1])
         if usage is None:
             return None
         if resource == "tokens":

@@ -46,6 +46,8 @@ def result_lines(found: Findings) -> Iterator[ResultLine]:
     finals = {row.arm: row.final for row in found.splits}
     best = min(medians.values()) if len(set(medians.values())) > 1 else math.nan
     for row in found.summary:
+        if row.excluded and not row.scored:
+            continue
         yield ResultLine(
             arm=row.arm,
             excluded=row.excluded,

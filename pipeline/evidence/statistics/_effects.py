@@ -78,6 +78,8 @@ def _seed_variance(shares: Floats) -> tuple[Floats, Floats]:
     freedom = (~np.isnan(shares)).any(axis=0).sum(axis=1) - 1.0
     with np.errstate(divide="ignore", invalid="ignore"):
         deviations = (shares - scored_mean(shares, axis=2)[..., None]) / counts
-        influence = np.nansum(deviations, axis=0) / problems[:, None]
-        variance = (influence**2).sum(axis=1) * (freedom + 1) / freedom
+        by_seed = (np.nansum(deviations, axis=0) ** 2).sum(axis=1)
+        # Among a few seeds, luck may cancel across problems by chance. That earns no certainty.
+        squares = np.maximum(by_seed, np.nansum(deviations**2, axis=(0, 2)))
+        variance = squares / problems**2 * (freedom + 1) / freedom
     return variance, freedom

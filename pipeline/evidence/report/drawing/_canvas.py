@@ -6,10 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from evostudy.pipeline.evidence.report.drawing._palette import Look
+from evostudy.pipeline.evidence.report.drawing._palette import COLOURS, Look
 
 INK, MUTED, FAINT = "#1f2933", "#616e7c", "#c3cad2"
-MAX_COLOURED_ARMS = 7
 LINE_HEIGHT = 0.17
 
 STYLE: dict[str, Any] = {
@@ -32,6 +31,7 @@ STYLE: dict[str, Any] = {
     "ytick.labelcolor": MUTED,
 }
 
+_NAMED_IN_A_CROWD = 5
 _LETTER_WIDTH = 0.072
 _TOP, _BOTTOM = 0.4, 0.5
 
@@ -42,6 +42,11 @@ class Key(NamedTuple):
     text: str
     look: Look | None
     """None for the arms that are drawn in grey."""
+
+
+def stand_out(arms: list[str]) -> list[str]:
+    """Which of these arms, given best first, are named and coloured. The others are grey."""
+    return arms if len(arms) <= len(COLOURS) else arms[:_NAMED_IN_A_CROWD]
 
 
 def new_figure(title: str, width: float, plot_height: float) -> Figure:

@@ -26,7 +26,7 @@ def draw_curves(spec: Curves, data: Columns, looks: dict[str, Look]) -> Figure:
     rows = {arm: data["arm"] == arm for arm in dict.fromkeys(data["arm"].tolist())}
     sign = -1 if spec.maximize else 1
     arms = sorted(rows, key=lambda arm: sign * data["value"][rows[arm]][-1])
-    named = arms if spec.name_all else arms[: canvas.MAX_COLOURED_ARMS]
+    named = arms if spec.name_all else canvas.stand_out(arms)
     others = arms[len(named) :]
     keys = [_key(arm, data["value"][rows[arm]], looks) for arm in named]
     keys += [canvas.Key(f"{len(others)} more", None)] if others else []
@@ -47,10 +47,13 @@ def draw_curves(spec: Curves, data: Columns, looks: dict[str, Look]) -> Figure:
     placed = {
         name: y_ruler.place(np.maximum(data[name], floor)) for name in _LEVELS if name in data
     }
+    placed["value"][np.isinf(data["value"])] = np.nan
     placed["spent"] = x_ruler.place(data["spent"])
     placed["runs_ended"] = data.get("runs_ended", np.zeros(len(data["spent"])))
     curves = {arm: {name: column[rows[arm]] for name, column in placed.items()} for arm in arms}
-    grey = [_steps(curves[arm]["spent"], curves[arm]["value"]) for arm in others]
+    grey = [
+        _steps(*(curves[arm][axis][::-3][::-1] for axis in ("spent", "value"))) for arm in others
+    ]
     axes.add_collection(LineCollection(grey, colors=canvas.FAINT, linewidths=0.6), autolim=False)
     for place, arm in reversed(list(enumerate(named))):
         _draw_arm(

@@ -44,7 +44,7 @@ def draw_winners(spec: Winners, data: Columns, looks: dict[str, Look]) -> Figure
     runs = {arm: values[data["arm"] == arm] for arm in dict.fromkeys(data["arm"].tolist())}
     medians = {arm: quartiles(rows)[1] for arm, rows in runs.items()}
     arms = sorted(runs, key=lambda arm: medians[arm][-1] * (-1 if spec.maximize else 1))
-    named = arms[: canvas.MAX_COLOURED_ARMS]
+    named = canvas.stand_out(arms)
     keys = [canvas.Key(canvas.shorten(arm), looks[arm]) for arm in named]
     keys += [canvas.Key(f"{len(arms) - len(named)} more", None)] if arms != named else []
 

@@ -17,6 +17,7 @@ from evostudy.pipeline.evidence.report.drawing._palette import Look
 from evostudy.pipeline.evidence.report.drawing._spaces import draw_archive, draw_fronts
 
 _PATH_DATA = re.compile(rb' d="[^"]*"')
+_INDENT = re.compile(rb"\n +")
 _BEYOND_TENTHS = re.compile(rb"(?<=\.\d)\d+")
 
 
@@ -27,7 +28,7 @@ def render(chart: _charts.Chart, looks: dict[str, Look]) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = _draw(chart.spec, _columns(chart.data), looks)
         figure.savefig(sink, format="svg", metadata={"Date": None, "Creator": None})
-    return _PATH_DATA.sub(_shorten, sink.getvalue())
+    return _INDENT.sub(b"\n", _PATH_DATA.sub(_shorten, sink.getvalue()))
 
 
 def _draw(spec: _charts.Spec, data: _charts.Columns, looks: dict[str, Look]) -> Figure:

@@ -2,6 +2,7 @@
 
 import base64
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
@@ -11,7 +12,6 @@ from typing import Any, NamedTuple, get_args
 import jinja2
 import msgspec
 
-from evostudy.pipeline.evidence._record import ArmRecord
 from evostudy.pipeline.evidence.report import _wording as wording
 from evostudy.pipeline.evidence.report._analysis import Analysis
 from evostudy.pipeline.evidence.report._charting import RESOURCE_LABELS
@@ -21,10 +21,11 @@ from evostudy.pipeline.evidence.report.drawing import COLOURS, Chart, assign_loo
 from evostudy.pipeline.evidence.report.page import _verdict as verdict
 from evostudy.pipeline.evidence.statistics import RESAMPLES
 
-_FIGURE_BYTES = 6_000_000
-"""Figures past this total are named, not embedded, to keep the page small enough to mail."""
+_PAGE_BYTES = 9_500_000
+"""Figures that would take the page past this size are named instead, so that it can be mailed."""
 
 _LINEAGE_BYTES = 600_000
+_FIGURE_NOTE = re.compile(rb'<p data-figure="(?P<name>[^"]+)" title="(?P<alt>[^"]*)">.*?</p>')
 
 
 class Trouble(NamedTuple):
@@ -56,43 +57,43 @@ def render_page(analysis: Analysis, files: Mapping[str, bytes]) -> bytes:
         section: [chart for found in featured for chart in found.charts[section]]
         for section in get_args(Section)
     }
-    page = _templates().get_template("report.html")
-    return page.render(
-        analysis=analysis,
-        record=record,
-        featured=featured,
-        lines={found.name: list(wording.result_lines(found)) for found in featured},
-        charts=charts,
-        hardest_targets=[
+    context = {
+        "analysis": analysis,
+        "record": record,
+        "featured": featured,
+        "charts": charts,
+        "lines": {found.name: list(wording.result_lines(found)) for found in featured},
+        "hardest_targets": [
             row for found in featured for row in {row.arm: row for row in found.targets}.values()
         ],
-        model_users={run.arm for run in analysis.runs if run.model_calls is not None},
-        controls=[name for name, arm in record.arms.items() if _is_control(arm)],
-        looks=assign_looks(list(record.arms)),
-        level=wording.confidence(record.alpha),
-        search_claims=verdict.search_claims(analysis),
-        final_claims=verdict.final_claims(analysis),
-        caveats=list(verdict.caveats(analysis)),
-        troubles=_troubles(analysis),
-        tables=[path for path in files if path.startswith("tables/")],
-        images=_embed([analysis.ranking_charts, analysis.ecdf_charts, *charts.values()], files),
-        lineage_room=Allowance(_LINEAGE_BYTES),
-    ).encode(errors="backslashreplace")
+        "model_users": {run.arm for run in analysis.runs if run.model_calls is not None},
+        "controls": verdict.controls(record),
+        "looks": assign_looks(list(record.arms)),
+        "level": wording.confidence(record.alpha),
+        "search_claims": verdict.search_claims(analysis),
+        "final_claims": verdict.final_claims(analysis),
+        "caveats": list(verdict.caveats(analysis)),
+        "troubles": _troubles(analysis),
+        "tables": [path for path in files if path.startswith("tables/")],
+        "lineage_room": Allowance(_LINEAGE_BYTES),
+    }
+    text = _templates().get_template("report.html").render(context).encode()
+    return _embed(text, [analysis.ranking_charts, analysis.ecdf_charts, *charts.values()], files)
 
 
-def _embed(sections: list[list[Chart]], files: Mapping[str, bytes]) -> dict[str, str]:
-    """Data URIs by figure name. The sections take turns, so that none crowds out another."""
-    room, images = Allowance(_FIGURE_BYTES), {}
+def _embed(page: bytes, sections: list[list[Chart]], files: Mapping[str, bytes]) -> bytes:
+    """Put images in the place of their notes. Sections take turns, so none crowds out another."""
+    room, sources = Allowance(_PAGE_BYTES - len(page)), {}
     for spec, _ in filter(None, chain.from_iterable(zip_longest(*sections))):
-        encoded = base64.b64encode(files[f"figures/{spec.name}.svg"]).decode()
+        encoded = base64.b64encode(files[f"figures/{spec.name}.svg"])
         if room.take(len(encoded)):
-            images[spec.name] = f"data:image/svg+xml;base64,{encoded}"
-    return images
+            sources[spec.name.encode()] = b"data:image/svg+xml;base64," + encoded
 
+    def image(note: re.Match[bytes]) -> bytes:
+        source = sources.get(note["name"])
+        return b'<img alt="%b" src="%b">' % (note["alt"], source) if source else note[0]
 
-def _is_control(arm: ArmRecord) -> bool:
-    model = arm.parameters.get("model")
-    return isinstance(model, dict) and model.get("kind") == "mutator"
+    return _FIGURE_NOTE.sub(image, page)
 
 
 def _troubles(analysis: Analysis) -> list[Trouble]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from evostudy.pipeline.evidence._record import StudyRecord
 from evostudy.pipeline.evidence.report._analysis import Analysis, Standings
 from evostudy.pipeline.evidence.report._suite import Group, PairRow
 from evostudy.pipeline.evidence.report._wording import (
@@ -67,10 +68,25 @@ def caveats(analysis: Analysis) -> Iterator[str]:
         yield f"Nothing is ranked on {listed(unranked)}, for lack of a declared reference point."
     if excluded := [name for name, arm in record.arms.items() if arm.excluded is not None]:
         yield f"Excluded from every comparison: {listed(excluded)}."
+    if without_model := controls(record):
+        yield (
+            f"No language model is behind {listed(without_model)}: "
+            "the mutator, a control, makes seeded edits to the program."
+        )
     if record.final.state in ("unopened", "withheld"):
         yield record.final.explanation
     if (openings := max((opening.number for opening in record.final.openings), default=0)) > 1:
         yield f"The final data has been opened {openings} times, so its scores may be optimistic."
+
+
+def controls(record: StudyRecord) -> list[str]:
+    """The scaffold arms that use the mutator."""
+    models = {name: arm.parameters.get("model") for name, arm in record.arms.items()}
+    return [
+        n
+        for n, model in models.items()
+        if isinstance(model, dict) and model.get("kind") == "mutator"
+    ]
 
 
 def winners_first(pairs: list[PairRow]) -> list[PairRow]:
@@ -113,12 +129,13 @@ def _claim(analysis: Analysis, standings: Standings, group: Group, where: str) -
 def _support(analysis: Analysis, duels: list[PairRow], group: Group, family: int) -> Iterator[str]:
     if not duels:
         return
-    nearest, alpha = duels[0], analysis.record.alpha
+    alpha = analysis.record.alpha
+    nearest = next((duel for duel in duels if duel.verdict == "better"), duels[0])
     chance = nearest.probability_of_improvement
-    interval = f"{confidence(alpha)} interval {percent(chance.low)} to {percent(chance.high)}"
+    interval = f" ({confidence(alpha)} interval {percent(chance.low)} to {percent(chance.high)})"
     yield (
-        f"{nearest.arm} does better than {nearest.other} in {percent(chance.value)} of pairs of runs"
-        + ("." if nearest.degenerate else f" ({interval}).")
+        f"A run of {nearest.arm} does better than a run of {nearest.other} "
+        f"{percent(chance.value)} of the time{'' if nearest.degenerate else interval}."
     )
     if any(duel.problems != len(group.problems) for duel in duels):
         yield "Each pair is tested on all the problems that both arms ran."
