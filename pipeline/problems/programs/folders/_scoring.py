@@ -17,7 +17,8 @@ from evostudy.pipeline.problems.programs.folders._verdict import PROGRAM_STEM, R
 from evostudy.pipeline.problems.programs.isolation import Sandbox, Session
 from evostudy.pipeline.settings import Refusal
 
-STAND_INS = Path(__file__).resolve().with_name("stand_ins")
+DRIVER = Path(__file__).resolve().with_name("_driver.py")
+STAND_INS = DRIVER.with_name("stand_ins")
 
 # Shorter values, such as `1`, are no secrets and would be found in every text.
 _SHORTEST_SECRET = 8
@@ -42,7 +43,7 @@ def make_prelude(layout: Layout, files: Sequence[Path], import_path: Sequence[Pa
         "arguments": json.dumps(layout.arguments, default=str),
         "guarded": {file: _fixed_functions(tree) for file, tree in trees.items()},
     }
-    driver = Path(__file__).with_name("_driver.py").read_text(encoding="utf-8")
+    driver = DRIVER.read_text(encoding="utf-8")
     return f"{driver}\nprepare(**{settings!r})\n"
 
 

@@ -20,7 +20,12 @@ from evostudy.pipeline.problems.programs.folders._files import (
     survey,
 )
 from evostudy.pipeline.problems.programs.folders._layout import Layout, read_layout, read_text
-from evostudy.pipeline.problems.programs.folders._scoring import STAND_INS, Scoring, make_prelude
+from evostudy.pipeline.problems.programs.folders._scoring import (
+    DRIVER,
+    STAND_INS,
+    Scoring,
+    make_prelude,
+)
 from evostudy.pipeline.problems.programs.isolation import Access, Sandbox
 from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.user_code import (
@@ -117,7 +122,7 @@ class TaskFolder(ProgramProblem, frozen=True, kw_only=True):
         with Sandbox(
             self._limits(layout.limits),
             self._access(root, layout, found, passed),
-            preload=imported_libraries([*code, layout.seed], local_names),
+            preload=imported_libraries([DRIVER, *code, layout.seed], local_names),
             prelude=make_prelude(layout, files, [path.absolute() for path in import_path]),
             parallel=self.parallel_evaluations,
         ) as sandbox:

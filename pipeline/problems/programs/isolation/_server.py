@@ -10,12 +10,13 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from evostudy.pipeline.problems.programs.isolation.forkserver.confinement import remove_tree
 from evostudy.pipeline.problems.programs.isolation.forkserver.protocol import Plan, encode, receive
 
 _HERE = Path(__file__).resolve().parent
 _BOOT = (
     "import sys; sys.path.insert(0, sys.argv.pop()); from forkserver.server import main; "
-    "del sys.path[0]; main(int(sys.argv.pop()))"
+    "del sys.path[0]; main(int(sys.argv.pop()), sys.argv.pop())"
 )
 _INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA")
@@ -43,13 +44,14 @@ class Server:
     """One running fork server. One thread at a time may use it."""
 
     def __init__(self, plan: Plan, environment: Mapping[str, str]) -> None:
+        self._home = tempfile.mkdtemp(prefix="evostudy-sandbox-")
         self._control, theirs = socket.socketpair()
         self._control.settimeout(_ANSWER_SECONDS)
         with theirs, tempfile.TemporaryFile() as errors:
             # Not `multiprocessing`: a daemonic worker may not use it, and it would copy secrets.
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BOOT, str(theirs.fileno()), str(_HERE)],
-                env=_clean_environment() | dict(environment),
+                [sys.executable, "-P", "-c", _BOOT, self._home, str(theirs.fileno()), _HERE],
+                env=_clean_environment(environment),
                 cwd="/",
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -100,9 +102,10 @@ class Server:
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+        remove_tree(self._home)  # A server that was killed could not.
 
 
-def _clean_environment() -> dict[str, str]:
+def _clean_environment(given: Mapping[str, str]) -> dict[str, str]:
     search_path = [_HERE / "forkserver" / "startup"]
     search_path += map(Path, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
     return {
@@ -112,9 +115,9 @@ def _clean_environment() -> dict[str, str]:
         "LANG": "C.UTF-8",
         "MPLBACKEND": "agg",
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
+        **given,
         "PYTHONHASHSEED": "0",
         "PYTHONPATH": os.pathsep.join(str(folder.absolute()) for folder in search_path),
         "PYTHONUSERBASE": site.getuserbase(),
         "PYTHONUTF8": "1",
-        "TMPDIR": tempfile.gettempdir(),
     }

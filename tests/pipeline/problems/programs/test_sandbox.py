@@ -79,7 +79,7 @@ HOSTILE = {
     ),
     "forks and waits": (
         "processes",
-        "import os, time\nfor _ in range(4): os.fork()\ntime.sleep(60)",
+        "import os, time\nfor _ in range(8): os.fork()\ntime.sleep(60)",
     ),
     "allocates shared memory": (
         "memory",

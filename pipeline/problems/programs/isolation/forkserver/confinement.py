@@ -5,12 +5,19 @@ import shutil
 import signal
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 
 from . import linux, processes
 from .protocol import Plan
 
 IS_LINUX = sys.platform == "linux"
+
+
+def remove_tree(folder: str) -> None:
+    """Remove as much as can be; untrusted code may have made the tree as awkward as it liked."""
+    with suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @dataclass
@@ -55,6 +62,7 @@ class Confinement:
 
     def kill(self, fork: Fork) -> None:
         """Signal the fork's processes, without waiting for them."""
+        processes.kill([-fork.pid], signal.SIGSTOP)
         processes.kill([*processes.family(fork.founders), -fork.pid])
 
     def kill_strays(self, founders: set[int]) -> bool:
@@ -65,4 +73,4 @@ class Confinement:
 
     def clean(self, fork: Fork) -> None:
         """Remove what an ended fork has left."""
-        shutil.rmtree(fork.scratch, ignore_errors=True)
+        remove_tree(fork.scratch)

@@ -9,6 +9,7 @@ import psutil
 
 # psutil reads the entry of every process on the machine to find the children of one.
 _KERNEL_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
+_MOST_WORTH_LISTING = 1000
 
 
 def children(pid: int) -> list[int]:
@@ -23,10 +24,12 @@ def children(pid: int) -> list[int]:
         return []
 
 
-def family(founders: list[int]) -> list[int]:
-    """The given processes and all their descendants."""
+def family(founders: list[int], enough: int = _MOST_WORTH_LISTING) -> list[int]:
+    """The given processes and their descendants, or at least more than `enough` of them."""
     members = list(founders)
     for pid in members:
+        if len(members) > enough:
+            break  # A fork bomb grows faster than it can be listed.
         members += children(pid)
     return members
 
@@ -44,11 +47,11 @@ def resident_bytes(pid: int) -> int:
         return 0
 
 
-def kill(pids: list[int]) -> None:
-    """Kill processes; a negative number stands for a process group."""
+def kill(pids: list[int], number: signal.Signals = signal.SIGKILL) -> None:
+    """Signal processes; a negative number stands for a process group."""
     for pid in pids:
         with suppress(ProcessLookupError, PermissionError):
-            os.kill(pid, signal.SIGKILL)
+            os.kill(pid, number)
 
 
 def _own_bytes(pid: int) -> int:

@@ -4,14 +4,13 @@ import gc
 import importlib
 import os
 import selectors
-import shutil
 import socket
 import tempfile
 import time
 from contextlib import closing, suppress
 
 from . import processes, untrusted
-from .confinement import IS_LINUX, Confinement, Fork
+from .confinement import IS_LINUX, Confinement, Fork, remove_tree
 from .landlock import Landlock
 from .namespaces import Namespaces
 from .protocol import Plan, encode, receive
@@ -20,14 +19,16 @@ _MECHANISMS: dict[str, type[Confinement]] = {"namespaces": Namespaces, "landlock
 _REAP_SECONDS = 0.02
 
 
-def main(control_descriptor: int) -> None:
-    """Serve the caller at the other end of a socket, until it closes that or dies."""
+def main(control_descriptor: int, home: str) -> None:
+    """Serve the caller at the other end of a socket, until it closes that or dies.
+
+    `home` is an empty temporary folder, which is removed at the end.
+    """
     os.set_inheritable(control_descriptor, False)
     control = socket.socket(fileno=control_descriptor)
     plan = Plan(**receive(control))
     # Some libraries write to their user's folder as they are imported.
-    home = os.environ["HOME"] = tempfile.mkdtemp(prefix="evostudy-sandbox-")
-    tempfile.tempdir = home
+    os.environ["HOME"] = tempfile.tempdir = home
     try:
         kinds = [_MECHANISMS[name] for name in plan.mechanisms if IS_LINUX]
         kind = next((kind for kind in kinds if _works(kind, plan, home)), Confinement)
@@ -36,7 +37,7 @@ def main(control_descriptor: int) -> None:
         with closing(Server(control, confinement)) as server, suppress(ConnectionError):
             server.serve()
     finally:
-        shutil.rmtree(home, ignore_errors=True)
+        remove_tree(home)
     os._exit(0)
 
 
@@ -100,6 +101,7 @@ class Server:
         for name in libraries:
             with suppress(Exception):  # The code that needs it will meet the error itself.
                 importlib.import_module(name)
+        untrusted.seed_generators()
         # A fork's collector would otherwise touch, and so copy, every inherited page.
         gc.freeze()
         self._ceiling = untrusted.memory_ceiling(self._plan.memory_bytes)
@@ -129,7 +131,7 @@ class Server:
     def _condition(self, fork: Fork) -> dict[str, object]:
         if fork.exit_code is not None:
             return {"exit_code": fork.exit_code}
-        family = processes.family([fork.pid])
+        family = processes.family([fork.pid], self._plan.processes)
         if len(family) > self._plan.processes:
             return {"failure": "processes"}
         if processes.exceeds_memory(family, self._memory_limit):

@@ -3,6 +3,7 @@
 import json
 import linecache
 import os
+import random
 import resource
 import sys
 import tempfile
@@ -20,6 +21,13 @@ from .protocol import PROGRAM_FILE, encode
 PRELUDE_FILE = "<prelude>"
 _OWN_FILES = (__file__, PRELUDE_FILE, "<frozen ")
 _MAX_FRAMES = 20
+_SEED = 0
+_startup = sys.modules["sitecustomize"]
+
+
+def seed_generators() -> None:
+    """Runs in the server, whose generators every fork inherits."""
+    _startup.seed_generators(_SEED)
 
 
 def memory_ceiling(allowance: int) -> int | None:
@@ -59,11 +67,10 @@ def _give_up_rights(confinement: Confinement, fork: Fork, ceiling: int | None) -
     if ceiling is not None:
         _limit(resource.RLIMIT_DATA, ceiling)
     os.chdir(confinement.plan.workdir or fork.scratch)
-    startup = sys.modules["sitecustomize"]
-    for name in ("HOME", "TMPDIR", startup.SCRATCH_VARIABLE):
+    for name in ("HOME", "TMPDIR", _startup.SCRATCH_VARIABLE):
         os.environ[name] = fork.scratch
     tempfile.tempdir = fork.scratch
-    startup.seed_generators(0)
+    random.seed(_SEED)  # Python reseeds this one at every fork.
 
 
 def _limit(kind: int, amount: int) -> None:
@@ -87,7 +94,7 @@ def _serve(channel: int, prelude: CodeType, scratch: str, process_limit: int) ->
                 reply = encode(_describe(error, request))
             if os.getpid() != pid:
                 os._exit(0)  # The code forked, and only the original may answer.
-            if _has_children() and len(processes.family([pid])) > process_limit:
+            if _has_children() and len(processes.family([pid], process_limit)) > process_limit:
                 reply = encode({"failure": "processes"})
             _flush_output()
             replies.write(reply)
