@@ -78,6 +78,7 @@ class Meter(structref.StructRefProxy):
     lower: Floats
     upper: Floats
     integers: Integers
+    weights: Floats
     staged_points: Floats
     staged_values: Floats
     values: Floats
@@ -94,7 +95,8 @@ structref.define_proxy(Meter, _MeterType, list(Meter.__annotations__))
 def new_meter(*arrays: Any) -> Meter:
     """Join arrays, in the order of `Meter`'s fields.
 
-    `integers` lists the coordinates to round. The staged arrays carry rows to and from Python.
+    `integers` lists the coordinates to round, and `weights` has a number for each objective.
+    The staged arrays carry rows to and from Python.
     `work` sums the last columns of the values. A row of `log` is (evaluations, time, cost), and
     one of `shortlist` is a cost and its point.
     """
@@ -117,7 +119,7 @@ def measure(meter: Meter, points: Floats, values: Floats) -> int:
     """
     tally = meter.tally[0]
     count = min(len(points), remaining(meter) + tally.overshoot)
-    _round(meter.integers, meter.lower, meter.upper, points)
+    round_integers(meter.integers, meter.lower, meter.upper, points)
     done = 0
     while done < count and tally.stop == Stop.RUNNING:
         size = min(count - done, len(meter.staged_points))
@@ -148,10 +150,21 @@ def evaluate(meter: Meter, points: Floats, costs: Floats) -> bool:
     # An optimizer keeps its unrounded points, whose spread lets it move on to other integers.
     rounded = points.copy() if len(meter.integers) else points
     done = measure(meter, rounded, meter.values)
-    _record(tally, rounded, meter.values, done, costs, meter.log, meter.best_point, meter.shortlist)
+    _fold(meter.values, done, meter.weights, tally.constraints, costs)
+    _record(tally, rounded, done, costs, meter.log, meter.best_point, meter.shortlist)
     if tally.best <= tally.target and tally.stop != Stop.ERROR:
         tally.stop = Stop.TARGET
     return bool(tally.stop == Stop.RUNNING)
+
+
+@routine
+def evaluate_rows(meter: Meter, points: Floats, values: Floats, costs: Floats) -> int:
+    """`evaluate`, which also fills `values` (count, width). Returns how many points it reached."""
+    before, own_values = meter.tally[0].evaluations, meter.values
+    meter.values = values
+    evaluate(meter, points, costs)
+    meter.values = own_values
+    return int(meter.tally[0].evaluations - before)
 
 
 @kernel
@@ -188,10 +201,12 @@ def violation(values: Floats, row: int, first: int, count: int) -> float:
 
 
 @helper
-def cost_of(values: Floats, row: int, constraints: int) -> float:
-    """The objective of a feasible row; see `INFEASIBLE` and `INVALID` for the others."""
-    objective: float = values[row, 0]
-    excess = violation(values, row, 1, constraints)
+def cost_of(values: Floats, row: int, weights: Floats, constraints: int) -> float:
+    """A feasible row's weighted objectives; see `INFEASIBLE` and `INVALID` for the others."""
+    objective: float = -0.0  # Adding this changes nothing, not even the sign of a zero.
+    for k in range(len(weights)):
+        objective += weights[k] * values[row, k] if values[row, k] < VALID_BELOW else math.nan
+    excess = violation(values, row, len(weights), constraints)
     if not -math.inf < objective < VALID_BELOW or math.isnan(excess):
         return INVALID
     if excess == 0.0:
@@ -200,10 +215,15 @@ def cost_of(values: Floats, row: int, constraints: int) -> float:
 
 
 @helper
+def _fold(values: Floats, done: int, weights: Floats, constraints: int, costs: Floats) -> None:
+    for i in range(len(costs)):
+        costs[i] = cost_of(values, i, weights, constraints) if i < done else INVALID
+
+
+@helper
 def _record(
     tally: Any,
     points: Floats,
-    values: Floats,
     done: int,
     costs: Floats,
     log: Floats,
@@ -211,7 +231,7 @@ def _record(
     shortlist: Floats,
 ) -> None:
     for i in range(done):
-        cost = costs[i] = cost_of(values, i, tally.constraints)
+        cost = costs[i]
         tally.invalid += cost == INVALID
         if cost < tally.shortlist_worst:
             tally.shortlist_worst = _shortlist(shortlist, points[i], cost)
@@ -227,8 +247,6 @@ def _record(
                 if tally.logged == len(log):
                     call_back(tally.flush)
                     tally.logged = 0
-    for i in range(done, len(costs)):
-        costs[i] = INVALID
 
 
 @helper
@@ -278,7 +296,8 @@ def _copy_rows(source: Floats, start: int, target: Floats, place: int, count: in
 
 
 @helper
-def _round(integers: Integers, lower: Floats, upper: Floats, points: Floats) -> None:
+def round_integers(integers: Integers, lower: Floats, upper: Floats, points: Floats) -> None:
+    """Round the listed coordinates of `points` (count, dimension) in place, inside the box."""
     for k in range(len(integers)):
         j = integers[k]
         for i in range(len(points)):

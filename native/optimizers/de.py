@@ -7,7 +7,7 @@ from evostudy.native.draws import Stream, below, bits, fill_bits, uniform
 from evostudy.native.lanes import WIDTH, fma, load, store
 from evostudy.native.meter import Meter, evaluate
 from evostudy.native.optimizers.population import copy_row, has_converged, index_of_best
-from evostudy.native.optimizers.variation import Chances, cross, pick, with_slack
+from evostudy.native.optimizers.variation import Chances, cross, three_others, with_slack
 
 
 @kernel
@@ -62,7 +62,7 @@ def _mutate(
 ) -> None:
     size, dimension = members.shape
     for i in range(size):
-        a, b, c = _three_others(bits(stream), size, i)
+        a, b, c = three_others(bits(stream), size, i)
         # A row's last vector spills into the next row, which is written afterwards.
         for j in range(0, dimension, WIDTH):
             base = load(members, (a, j))
@@ -71,15 +71,6 @@ def _mutate(
             store(mutants, (i, j), fma(weight, difference, base))
         # One coordinate always comes from the mutant.
         chances[i * dimension + below(stream, dimension)] = 0
-
-
-@helper
-def _three_others(word: np.uint64, size: int, member: int) -> tuple[int, int, int]:
-    """Three different members besides `member`, from one draw and with no branch."""
-    a, b, c = pick(word, 0, size - 1), pick(word, 1, size - 2), pick(word, 2, size - 3)
-    c += c >= b
-    b, c = b + (b >= a), c + (c >= a)
-    return a + (a >= member), b + (b >= member), c + (c >= member)
 
 
 @helper

@@ -42,3 +42,12 @@ def cross(
         mutant = 0.5 * (parent + low) if mutant < low else mutant
         mutant = 0.5 * (parent + high) if mutant > high else mutant
         trials[k] = mutant if chances[k] <= threshold else parent
+
+
+@helper
+def three_others(word: np.uint64, size: int, member: int) -> tuple[int, int, int]:
+    """Three different members besides `member`, from one draw and with no branch."""
+    a, b, c = pick(word, 0, size - 1), pick(word, 1, size - 2), pick(word, 2, size - 3)
+    c += c >= b
+    b, c = b + (b >= a), c + (c >= a)
+    return a + (a >= member), b + (b >= member), c + (c >= member)

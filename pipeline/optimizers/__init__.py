@@ -6,14 +6,28 @@ Retries, workers, selection and the run's files are added around that.
 """
 
 from evostudy.pipeline.methods import Method
+from evostudy.pipeline.optimizers._contract import BrokenContract, check_optimizer
+from evostudy.pipeline.optimizers._libraries import Nevergrad, Optuna, Pycma, Pymoo, Scipy
 from evostudy.pipeline.optimizers._fcmaes import BiteOpt, Crfmnes, Pgpe
 from evostudy.pipeline.optimizers._kernels import Cmaes, De, Jso, LatinHypercube, RandomSearch
 from evostudy.pipeline.optimizers._optimizer import Optimizer
 from evostudy.pipeline.optimizers._user import parse_user_optimizer
+from evostudy.pipeline.optimizers.sets import MapElites, Mode
 
 OPTIMIZERS: dict[str, type[Method]] = {
     optimizer.name: optimizer
-    for optimizer in (De, Jso, Cmaes, BiteOpt, Pgpe, Crfmnes, RandomSearch, LatinHypercube)
+    for optimizer in (
+        De,
+        Jso,
+        Cmaes,
+        BiteOpt,
+        Pgpe,
+        Crfmnes,
+        RandomSearch,
+        LatinHypercube,
+        Mode,
+        MapElites,
+    )
 }
 
 __all__ = ["OPTIMIZERS", "Optimizer", "parse_user_optimizer"]

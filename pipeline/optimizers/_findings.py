@@ -24,7 +24,9 @@ class Findings:
         self.began = self._ended = now()
         self.retries = self.evaluations = 0
         self.stops: set[Stop] = set()
-        self._problem = problem
+        self.problem = problem
+        self.workers = 1
+        self.notes: dict[str, Any] = {}
         self._feasible = self._invalid = self._clipped = 0
         self._cost = INVALID
         self._best: Best | None = None
@@ -48,7 +50,7 @@ class Findings:
                 row[1:].tobytes(): row for row in rows[np.argsort(-rows[:, 0], stable=True)]
             }
             ranked = sorted(by_point.values(), key=lambda row: row[0])
-            self._shortlist = np.array(ranked[: self._problem.shortlist])
+            self._shortlist = np.array(ranked[: self.problem.shortlist])
         self._ended = now()
         self.retries += 1
         self.evaluations += record.actual_evaluations
@@ -60,7 +62,7 @@ class Findings:
 
     def reported_points(self) -> Floats:
         """The best point, and those that may become the winner."""
-        best = np.array([self._best.x] if self._best else []).reshape(-1, len(self._problem.lower))
+        best = np.array([self._best.x] if self._best else []).reshape(-1, len(self.problem.lower))
         return np.concatenate([best, self._shortlist[:, 1:]])
 
     def outcome(self, folder: Path, reason: str) -> Outcome:
@@ -68,7 +70,8 @@ class Findings:
         self._write_convergence(folder / CONVERGENCE)
         winner, selection_work = self._select()
         details: dict[str, Any] = {
-            **self._problem.describe(),
+            **self.problem.describe(),
+            **self.notes,
             "search_seconds": self._ended - self.began,
             "invalid_evaluations": self._invalid,
             "clipped_evaluations": self._clipped,
@@ -76,12 +79,7 @@ class Findings:
         }
         if INFEASIBLE <= self._cost < INVALID:
             details["least_violation"] = self._cost / VIOLATION_SCALE
-        for name, tuning, selection in zip(
-            self._problem.work, self._work, selection_work, strict=True
-        ):
-            details[f"tuning_{name}"] = _count(tuning)
-            details[f"selection_{name}"] = _count(selection)
-            details[name] = _count(tuning + selection)
+        details |= work_details(self.problem.work, self._work, selection_work)
         return Outcome(
             status=_STATUSES.get(reason, "completed"),
             termination_reason=reason,
@@ -89,15 +87,16 @@ class Findings:
             best=self._best,
             feasible_results=self._feasible,
             winner=winner,
-            optimum=self._problem.optimum,
+            optimum=self.problem.optimum,
             artifacts={"convergence": CONVERGENCE},
+            workers=self.workers,
             details=details,
             runner={"completed_retries": self.retries},
         )
 
     def _select(self) -> tuple[Winner | None, Floats]:
         """The best of the shortlist on validation data, and the physical work of finding it."""
-        problem = self._problem
+        problem = self.problem
         if self._best is None or problem.validate is None:
             winner = Winner(self._best.y, x=self._best.x) if self._best else None
             return winner, np.zeros(len(problem.work))
@@ -124,6 +123,16 @@ class Findings:
             "best_quality": rows[:, 2].copy() if self._best else [None],
         }
         write_table(path, columns)
+
+
+def work_details(names: tuple[str, ...], tuning: Floats, selection: Floats) -> dict[str, Any]:
+    """The manifest's counts of physical work: in the search, in selection and in all."""
+    parts = {"tuning_": tuning, "selection_": selection, "": tuning + selection}
+    return {
+        prefix + name: _count(totals[index])
+        for index, name in enumerate(names)
+        for prefix, totals in parts.items()
+    }
 
 
 def _count(total: float) -> float | None:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 
+from evostudy.pipeline.optimizers._method import MAX_POPULATION_NUMBERS
 from evostudy.pipeline.optimizers._optimizer import (
-    MAX_POPULATION_NUMBERS,
     Optimizer,
     Population,
     Share,

@@ -66,7 +66,7 @@ class Search:
         self.shortlist[:, 0] = INFEASIBLE
 
         self._seed, self._deadline = seed, deadline
-        self._start_is_unused = problem.start is not None
+        self._unused_starts = problem.starts
         self._interpret = delegate or problem.interpret
         self._error: BaseException | None = None
         self._log, self._flushed = np.empty((_LOG_ROWS, 3)), list[Floats]()
@@ -99,6 +99,7 @@ class Search:
             self.lower,
             self.upper,
             np.array(problem.integers, dtype=np.int64),
+            problem.weights,
             self._points,
             self._values,
             np.empty((1, problem.width)),
@@ -159,10 +160,10 @@ class Search:
         return np.maximum(start - reach, self.lower), np.minimum(start + reach, self.upper)
 
     def starting_points(self, count: int) -> Floats:
-        """Random points of the starting box. The very first is the problem's start, if any."""
+        """Random points of the starting box. The very first are the problem's starts, if any."""
         points = uniform_points(self.stream, *self.starting_box(), count)
-        if self._start_is_unused:
-            points[0], self._start_is_unused = self.problem.start, False
+        given, self._unused_starts = self._unused_starts[:count], self._unused_starts[count:]
+        points[: len(given)] = given
         return points
 
     def next_seed(self) -> int:

@@ -15,6 +15,13 @@ from evostudy.pipeline.problems.numeric._box import (
     check_box,
     per_coordinate,
 )
+from evostudy.pipeline.problems.numeric._outputs import (
+    Descriptor,
+    Objective,
+    Outputs,
+    Reference,
+    check_names,
+)
 from evostudy.pipeline.problems.numeric._problem import NumericProblem
 from evostudy.pipeline.results import FinalScore, Manifest, Outcome, Winner
 from evostudy.pipeline.user_code import (
@@ -26,6 +33,7 @@ from evostudy.pipeline.user_code import (
 )
 
 if TYPE_CHECKING:
+    from evostudy.native.compiling import Floats
     from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 
 _WorkName = Annotated[str, msgspec.Meta(pattern=r"^[a-z][a-z0-9_]*$")]
@@ -45,7 +53,16 @@ class Function(NumericProblem, frozen=True):
     """Needed only when both bounds are single numbers."""
     integers: tuple[int, ...] = ()
     start: Coordinates | None = None
+    starts: list[list[float]] | str | None = None
+    """Several starting points, or a function without arguments that returns them."""
+    objectives: tuple[str | Objective, ...] = ("value",)
+    """`objective` returns these, then any constraints of its own, the descriptors and the work."""
+    weights: tuple[float, ...] | None = None
+    descriptors: tuple[Descriptor, ...] = ()
+    reference: Reference | None = None
     constraints: str | None = None
+    constraint_names: tuple[str, ...] = ()
+    """What `constraints` returns or, without that function, what `objective` returns of them."""
     constraint_count: Annotated[int, msgspec.Meta(ge=1, le=10_000)] | None = None
     """Gives each constraint a column of its own. Otherwise one column holds their violation."""
     validation: str | None = None
@@ -56,10 +73,24 @@ class Function(NumericProblem, frozen=True):
     work: tuple[_WorkName, ...] = ()
     """Names for the counts that `objective` and `validation` return after their value."""
     optimum: Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)] | None = None
+    decisions: tuple[str, ...] = ()
+    decode: str | None = None
     compile: bool = True
 
     def __post_init__(self) -> None:
         check_box(self._size, self.lower, self.upper, self.start, self.integers)
+        if self.start is not None and self.starts is not None:
+            raise ValueError("give 'start' for one point or 'starts' for several, not both")
+        if isinstance(self.starts, list):
+            self._check_starts(self.starts)
+        self.outputs()
+        check_names("decision", self.decisions)
+        if self.decisions and len(self.decisions) != self._size:
+            raise ValueError(
+                f"'decisions' has {len(self.decisions)} names for {self._size} coordinates"
+            )
+        if self.constraint_count and self.constraint_names:
+            raise ValueError("'constraint_names' gives the count; leave out 'constraint_count'")
         if self.final_files and self.final is None:
             raise ValueError("'final_data' needs a 'final' function that reads it")
         if self.constraint_count and self.constraints is None:
@@ -77,19 +108,36 @@ class Function(NumericProblem, frozen=True):
 
     @property
     def _search_references(self) -> list[str]:
-        return [
-            ref for ref in (self.objective, self.constraints, self.validation) if ref is not None
-        ]
+        named = self.objective, self.constraints, self.validation, self.starts, self.decode
+        return [reference for reference in named if isinstance(reference, str)]
+
+    @property
+    def _data_files(self) -> tuple[str, ...]:
+        front = self.reference.front if self.reference else None
+        return self.data if front is None else (*self.data, front)
+
+    def outputs(self) -> Outputs:
+        numbered = tuple(map(str, range(self.constraint_count or 0)))
+        pooled = () if self.constraints is None else ("violation",)
+        return Outputs(
+            objectives=tuple(Objective(o) if isinstance(o, str) else o for o in self.objectives),
+            constraints=self.constraint_names or numbered or pooled,
+            descriptors=self.descriptors,
+            weights=self.weights,
+            reference=self.reference,
+        )
 
     def check(self, root: Path) -> None:
         for reference in (*self._search_references, self.final):
             if reference is not None:
                 check_reference(root, reference)
         _declared_files(root, self.data + self.final_files)
+        self.reference_front(root)
 
     def sources(self, root: Path) -> set[Path]:
         code = {file for ref in self._search_references for file in reference_sources(root, ref)}
-        return code | _declared_files(root, self.data) - _declared_files(root, self.final_files)
+        data = _declared_files(root, self._data_files)
+        return code | data - _declared_files(root, self.final_files)
 
     def final_data(self, root: Path) -> FinalData | None:
         if self.final is None:
@@ -116,15 +164,15 @@ class Function(NumericProblem, frozen=True):
             load_function,
         )
 
-        objectives = self.objective_count
-        constraints = self.constraint_count or int(self.constraints is not None)
-        width = objectives + constraints + len(self.work)
-        scores = (*range(objectives), *range(width - len(self.work), width))
+        outputs, starts = self.outputs(), self._load_starts(root)
+        limits = range(len(outputs.objectives), len(outputs.objectives) + len(outputs.constraints))
+        width = limits.stop + len(outputs.descriptors) + len(self.work)
+        scores = tuple(i for i in range(width) if self.constraints is None or i not in limits)
         parts = [Part(self.objective, load_function(root, self.objective), scores)]
         if self.constraints is not None:
             function = load_function(root, self.constraints)
-            columns = tuple(range(objectives, objectives + constraints))
-            parts.append(Part(self.constraints, function, columns, not self.constraint_count))
+            pooled = not (self.constraint_count or self.constraint_names)
+            parts.append(Part(self.constraints, function, tuple(limits), pooled))
         validate = None
         if self.validation is not None:
             held_out = Part(self.validation, load_function(root, self.validation), scores)
@@ -135,16 +183,40 @@ class Function(NumericProblem, frozen=True):
             upper=np.full(self._size, self.upper, dtype=float),
             evaluate=join_parts(parts, width),
             compiled=None if isinstance(compiled, str) else compiled,
-            objectives=objectives,
-            constraints=constraints,
+            outputs=outputs,
             work=self.work,
             integers=self.integers,
-            start=None if self.start is None else np.full(self._size, self.start, dtype=float),
+            start=starts[0] if len(starts) else None,
+            further_starts=starts[1:],
             validate=validate,
             shortlist=self.shortlist,
             optimum=self.optimum,
+            decisions=self.decisions,
+            decode=None if self.decode is None else load_function(root, self.decode),
         )
         return problem.interpreted(compiled) if isinstance(compiled, str) else problem
+
+    def _load_starts(self, root: Path) -> "Floats":
+        import numpy as np
+
+        from evostudy.pipeline.problems.numeric.loaded import as_numbers
+        from evostudy.pipeline.problems.numeric.user_functions import load_function
+
+        starts = [] if self.start is None else [per_coordinate(self.start, self._size)]
+        if isinstance(self.starts, str):
+            returned = load_function(root, self.starts)()
+            starts = [as_numbers(x, self._size, f"for each start, {self.starts}") for x in returned]
+            self._check_starts(starts)
+        elif self.starts:
+            starts = self.starts
+        return np.array(starts, dtype=float).reshape(-1, self._size)
+
+    def _check_starts(self, starts: list[list[float]]) -> None:
+        for index, start in enumerate(starts):
+            try:
+                check_box(self._size, self.lower, self.upper, start, self.integers)
+            except ValueError as error:
+                raise ValueError(f"point {index} of 'starts': {error}") from None
 
     def score_final(self, root: Path, winner: Winner) -> FinalScore:
         import numpy as np

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evostudy.pipeline.results import Column
@@ -73,9 +74,9 @@ class Outputs:
             raise ValueError(f"a problem has 1 to {MAX_OBJECTIVES} objectives, not {count}")
         if len(self.descriptors) > MAX_DESCRIPTORS:
             raise ValueError(f"a problem has at most {MAX_DESCRIPTORS} descriptors")
-        _check_names("objective", [objective.name for objective in self.objectives])
-        _check_names("constraint", list(self.constraints))
-        _check_names("descriptor", [descriptor.name for descriptor in self.descriptors])
+        check_names("objective", [objective.name for objective in self.objectives])
+        check_names("constraint", self.constraints)
+        check_names("descriptor", [descriptor.name for descriptor in self.descriptors])
         if self.weights is not None:
             _check_per_objective("'weights'", self.weights, count)
             if min(self.weights) < 0 or not any(self.weights):
@@ -96,12 +97,13 @@ class Outputs:
         return len(self.objectives) == 1 or self.weights is not None
 
 
-def _check_names(noun: str, names: list[str]) -> None:
+def check_names(noun: str, names: Iterable[str]) -> None:
+    """Raise `ValueError` unless each can be part of a column's name."""
     seen = set()
     for name in names:
         if not _NAME.fullmatch(name):
             raise ValueError(
-                f"the {noun} {name!r:.80} names a column: use 1 to 64 letters, digits or underscores"
+                f"the {noun} {name!r:.80} names a column: use 1 to 64 letters, digits or _"
             )
         if name in seen:
             raise ValueError(f"the {noun} '{name}' is listed twice")

@@ -5,19 +5,21 @@ from typing import TYPE_CHECKING
 
 from evostudy.pipeline.problems import Problem
 from evostudy.pipeline.problems.numeric._box import Box
+from evostudy.pipeline.problems.numeric._outputs import Outputs
+from evostudy.pipeline.problems.numeric._reference_file import read_front
 from evostudy.pipeline.results import Winner
 
 if TYPE_CHECKING:
+    from evostudy.native.compiling import Floats
     from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 
 
 class NumericProblem(Problem, frozen=True):
     """A box, and values to minimize inside it."""
 
-    @property
-    def objective_count(self) -> int:
-        """How many objectives there are, which decides the optimizers that fit."""
-        return 1
+    def outputs(self) -> Outputs:
+        """What an evaluation gives, which decides the methods that fit. `load` passes it on."""
+        return Outputs()
 
     def bounds(self) -> Box:
         """The lower and the upper bound of each coordinate."""
@@ -26,6 +28,13 @@ class NumericProblem(Problem, frozen=True):
     def load(self, root: Path) -> "LoadedProblem":
         """Import and compile what a search needs. Runs in a worker, once for each run."""
         raise NotImplementedError
+
+    def reference_front(self, root: Path) -> "Floats | None":
+        """The (points, objectives) that IGD+ measures from, if the study declares any."""
+        outputs = self.outputs()
+        if outputs.reference is None or outputs.reference.front is None:
+            return None
+        return read_front(root / outputs.reference.front, outputs.objectives)
 
     def score_search(self, root: Path, winner: Winner) -> float | None:
         import numpy as np

@@ -9,7 +9,8 @@ import numpy as np
 
 from evostudy.native.calls import model_address, now
 from evostudy.native.compiling import Floats
-from evostudy.native.meter import INFEASIBLE, cost_of
+from evostudy.native.meter import INFEASIBLE, cost_of, round_integers
+from evostudy.pipeline.problems.numeric._outputs import Outputs
 
 
 class CompiledModel:
@@ -55,14 +56,14 @@ class LoadedProblem:
     """The package whose machine code `evaluate` is, if any."""
     why_interpreted: str = "the problem has no compiled model"
 
-    objectives: int = 1
-    constraints: int = 0
-    descriptors: int = 0
+    outputs: Outputs = field(default_factory=Outputs)
     work: tuple[str, ...] = ()
     """What each call counts beside itself, such as `simulations`."""
 
     integers: tuple[int, ...] = ()
     start: Floats | None = None
+    further_starts: Floats | None = None
+    """(count, dimension) points that follow `start` into the first population."""
     start_spread: float | None = None
     """If set, every search begins within this share of the box's width around `start`."""
     validate: Callable[[Floats], Any] | None = None
@@ -70,22 +71,58 @@ class LoadedProblem:
     shortlist: int = 8
     """How many of a run's best points are validated."""
     optimum: float | None = None
+    decisions: tuple[str, ...] = ()
+    """A name for each coordinate, for the tables of fronts and archives."""
+    decode: Callable[[Floats], dict[str, Any]] | None = None
+    """Further cells for a point's row in those tables, such as its integer controls."""
     details: dict[str, Any] = field(default_factory=dict)
     """Facts for the manifest, such as the seeds of the data."""
+
+    @property
+    def objectives(self) -> int:
+        return len(self.outputs.objectives)
+
+    @property
+    def constraints(self) -> int:
+        return len(self.outputs.constraints)
+
+    @property
+    def descriptors(self) -> int:
+        return len(self.outputs.descriptors)
+
+    @property
+    def weights(self) -> Floats:
+        """What folds the objectives into one number."""
+        return np.array(self.outputs.weights or [1.0] * self.objectives, dtype=float)
+
+    @property
+    def starts(self) -> Floats:
+        """(count, dimension): `start` and those that follow it."""
+        given = [] if self.start is None else [self.start, self.further_starts]
+        return np.vstack([np.empty((0, len(self.lower))), *(x for x in given if x is not None)])
 
     @property
     def width(self) -> int:
         """The length of a row."""
         return self.objectives + self.constraints + self.descriptors + len(self.work)
 
+    def rounded(self, points: Floats) -> Floats:
+        """A copy of points (count, dimension), as the meter evaluates them."""
+        points = points.copy()
+        round_integers(np.array(self.integers, dtype=np.int64), self.lower, self.upper, points)
+        return points
+
     def values(self, points: Floats) -> Floats:
         """The rows (count, width) that a search would see, outside any budget."""
-        if self.compiled is not None:
+        if self.compiled is None:
+            return self.interpret(points)
+        rows = np.empty((len(points), self.width))
+        for i, x in enumerate(points):
             try:
-                return np.array([self.compiled(x) for x in points])
+                rows[i] = self.compiled(x)
             except Exception:
-                pass
-        return self.interpret(points)
+                rows[i] = self.interpret(points[i : i + 1])
+        return rows
 
     def interpret(self, points: Floats, deadline: float = math.inf) -> Floats:
         """Rows from `evaluate`, for as many of the points as begin before the deadline."""
@@ -99,9 +136,9 @@ class LoadedProblem:
         return as_rows(results, self.width, "the objective")
 
     def feasible_objective(self, row: Floats) -> float | None:
-        """A row's first objective; None if that is invalid or a constraint is broken."""
-        constraints = row[self.objectives : self.objectives + self.constraints]
-        cost = float(cost_of(np.array([[row[0], *constraints]]), 0, self.constraints))
+        """A row's weighted objectives; None if they are invalid or a constraint is broken."""
+        with np.errstate(all="ignore"):
+            cost = float(cost_of(row[np.newaxis], 0, self.weights, self.constraints))
         return cost if cost < INFEASIBLE else None
 
     def probed(self) -> "LoadedProblem":
@@ -125,6 +162,7 @@ class LoadedProblem:
             "objective_execution": {"mode": mode, "reason": reason},
             "bounds": {"lower": self.lower.tolist(), "upper": self.upper.tolist()},
             **({"integers": list(self.integers)} if self.integers else {}),
+            **({"weights": list(self.outputs.weights)} if self.outputs.weights else {}),
             **self.details,
         }
 
