@@ -56,8 +56,6 @@ class Judge:
         self, siblings: Sequence[Program], offer: Callable[[Program], None], keep: int | None = None
     ) -> None:
         """Offer the best `keep` valid siblings to the policy, and reject all that it leaves."""
-        if not any(child.evaluation for child in siblings):
-            self.spending.count_fruitless()
         ranked = sorted((child for child in siblings if child.is_valid), key=rank_key)
         for child in siblings:
             is_kept = child in ranked[:keep]

@@ -23,8 +23,8 @@ class Policy:
         """The admitted programs, best first."""
 
     def start(self, seed: Program) -> None:
-        """Set up any state, and take in the first valid program."""
-        self.offer(seed)
+        """Set up any state, and admit the first valid program."""
+        self.population.admit(seed)
 
     def select(self) -> Selection:
         """Choose the next parent, and what to show beside it."""

@@ -48,7 +48,7 @@ class Scaffold(Method, frozen=True, kw_only=True):
     """`code_execution`, or functions of your own as `tools.py:lookup`."""
     max_tool_rounds: Several = 4
     patience: Count = 50
-    """How many attempts in a row may give nothing to score, unless `model_calls` is budgeted."""
+    """How many calls in a row may give nothing to score, unless `model_calls` is budgeted."""
     seed_repairs: Natural = 10
     """How many calls may try to mend an invalid seed before the run fails."""
     shortlist: Several = 5

@@ -101,7 +101,7 @@ class Scheduler:
             if len(self._lanes) < width and not limit:
                 self.iterations += 1
                 if not self._advance(new_step(), Place(self.iterations, 1)):
-                    self._spending.count_fruitless()
+                    raise ValueError("a policy's step must await something, such as `breed`")
             elif self._lanes:
                 self._commit_next()
             else:

@@ -80,6 +80,8 @@ class Search:
 
         `flaws` tells the model what was wrong with earlier attempts.
         """
+        if not isinstance(selection, Selection):
+            raise TypeError(f"a policy selects with `Selection(parent)`, not with {selection!r}")
         for program in (*selection.parents, *selection.context):
             if not program.is_valid:
                 raise ValueError(f"the policy selected {program.id}, which is not a valid program")

@@ -47,7 +47,7 @@ class Spending:
         """Why no further job starts, once that is so."""
         self._cost = Cost()
         self._patience = patience
-        self._fruitless = 0
+        self._calls_since_evaluation = 0
         self._held_evaluations: dict[Claim, int] = {}
         self._open_calls: dict[Claim, int] = {}
         self._largest_call: dict[int, Cost] = {}
@@ -61,7 +61,7 @@ class Spending:
             return self.ending
         if self._free_evaluations() <= waiting:
             return "evaluations"
-        return "model_calls" if self._free_calls() <= waiting else None
+        return self._limit_on_count(waiting)
 
     def grant(self, claim: Claim) -> str | None:
         """Reserve what a job needs, or name the limit that is in its way."""
@@ -83,19 +83,14 @@ class Spending:
         self._largest_call[model] = cost.at_least(self._largest_call.get(model, cost))
         self._cost += cost
         self.model_calls += 1
+        self._calls_since_evaluation += 1
 
     def count_evaluation(self, claim: Claim, score: float | None) -> None:
         self._held_evaluations[claim] -= 1
         self.evaluations += 1
-        self._fruitless = 0
+        self._calls_since_evaluation = 0
         if score is not None and self.budget.target is not None and score >= self.budget.target:
             self.end("target")
-
-    def count_fruitless(self) -> None:
-        """Note an attempt that gave nothing to score, and so used up no evaluation."""
-        self._fruitless += 1
-        if self._fruitless >= self._patience and self.budget.model_calls is None:
-            self.end("no_usable_edits")
 
     def release(self, claim: Claim) -> None:
         self._held_evaluations.pop(claim, None)
@@ -105,12 +100,16 @@ class Spending:
         used = self.evaluations + sum(self._held_evaluations.values())
         return (self.budget.evaluations or float("inf")) - used
 
-    def _free_calls(self) -> float:
-        return (self.budget.model_calls or float("inf")) - self.model_calls - len(self._open_calls)
+    def _limit_on_count(self, waiting: int) -> str | None:
+        if (allowed := self.budget.model_calls) is not None:
+            is_full = self.model_calls + len(self._open_calls) + waiting >= allowed
+            return "model_calls" if is_full else None
+        # A call that gives nothing to score uses up no evaluation, and could go on for ever.
+        return "no_usable_edits" if self._calls_since_evaluation >= self._patience else None
 
     def _limit_on_call(self, model: int) -> str | None:
-        if self._free_calls() < 1:
-            return "model_calls"
+        if limit := self._limit_on_count(0):
+            return limit
         tokens, dollars = self.budget.tokens, self.budget.dollars
         if tokens is None and dollars is None:
             return None

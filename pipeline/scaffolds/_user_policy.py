@@ -28,7 +28,7 @@ class UserScaffold(Scaffold, frozen=True, kw_only=True):
     name = "user_policy"
 
     reference: str
-    options: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies an empty default
+    options: dict[str, Any] = {}
 
     @property
     def label(self) -> str:

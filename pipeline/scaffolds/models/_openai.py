@@ -48,7 +48,7 @@ class OpenAIModel(Model, frozen=True, tag="openai"):
     """Whether it takes `max_completion_tokens` and no sampling options. Default: by its name."""
     send_seed: bool = False
     """Send each call's own seed, which makes some servers repeatable and others refuse."""
-    extra_body: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies an empty default
+    extra_body: dict[str, Any] = {}
     prices: Prices | None = None
     timeout_seconds: Positive = 600.0
     retry_seconds: NonNegative = 120.0

@@ -114,8 +114,8 @@ class _EvoXPolicy(Policy):
             try:
                 parent, context, operator = await self._sample(strategy, self._visible_programs())
             except _StrategyFault as fault:
-                if strategy is self._strategies[0]:
-                    raise RuntimeError(f"the built-in strategy could not run: {fault}") from None
+                if strategy is self._strategies[0]:  # Only a fault of the sandbox stops this one.
+                    return Selection(self.rng.choice(self.population), mode="fallback")
                 if strategy is self._strategies[-1]:
                     self._strategies.pop()
                     self._begin_tenure("restore", f"{strategy.id} failed: {fault}")

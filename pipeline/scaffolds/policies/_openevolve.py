@@ -151,8 +151,9 @@ class _OpenEvolvePolicy(Policy):
 
     def _most_dispensable(self, newcomer: Program) -> Program:
         """The weakest program without a cell, or else the weakest."""
-        others = [p for p in reversed(self.population[1:]) if p is not newcomer]
-        return next((p for p in others if not self._is_elite(p)), others[0])
+        weakest_first = self.population[:0:-1]  # Without the best.
+        spare = (p for p in weakest_first if p is not newcomer and not self._is_elite(p))
+        return next(spare, None) or next(p for p in weakest_first if p is not newcomer)
 
     def _is_elite(self, program: Program) -> bool:
         index, cell = self._homes[program]

@@ -213,6 +213,17 @@ def test_a_model_that_never_gives_an_edit_does_not_spend_for_ever(scripted, repl
     assert (outcome.termination_reason, outcome.usage.model_calls) == ("no_usable_edits", 7)
 
 
+def test_a_policy_that_only_asks_does_not_spend_for_ever(scripted, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from evostudy.pipeline.scaffolds import Policy\n"
+        "class Curious(Policy):\n"
+        "    async def step(self):\n"
+        "        while True: await self.search.ask('advice', 'Why?')\n"
+    )
+    outcome = scripted(in_turn("Because."), "mine.py:Curious", 9, patience=3).outcome
+    assert (outcome.termination_reason, outcome.usage.model_calls) == ("no_usable_edits", 3)
+
+
 def test_one_refused_prompt_is_recorded_and_the_run_goes_on(scripted):
     result = scripted(in_turn(failure(400, "context too long"), program(2)), "topk", 2)
     assert [event.status for event in result.events("model_call")] == ["failed", "completed"]

@@ -307,7 +307,7 @@ class Picky(Policy):
         return Selection(self.population[-1])
 
     def offer(self, child):
-        if child.score >= self.least or not self.population:
+        if child.score >= self.least:
             self.population.admit(child)
 """
 

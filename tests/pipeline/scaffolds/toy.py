@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.model_server import completion
 from evostudy.pipeline import etif
 from evostudy.pipeline.methods import Budget, RunRequest
-from evostudy.pipeline.problems.programs import Evaluation, ProgramProblem, Task
+from evostudy.pipeline.problems.programs import PROGRAM_PROBLEMS, Evaluation, ProgramProblem, Task
 from evostudy.pipeline.results import Outcome
 from evostudy.pipeline.scaffolds import SCAFFOLDS, parse_user_policy
 from evostudy.pipeline.settings import parse_settings
@@ -62,6 +62,11 @@ def _score(source, name="score"):
     return Evaluation(
         is_valid=True, combined_score=score, metrics={"combined_score": score, **metrics}
     )
+
+
+def isolated(kind, **fields):
+    """A real problem, whose programs run in the sandbox."""
+    return parse_settings(fields, PROGRAM_PROBLEMS[kind], "problem")
 
 
 def program(source):
