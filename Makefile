@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-system lint
 
 install: .venv/installed
 
@@ -9,7 +9,10 @@ demo: install
 	$(BIN)/evostudy run quickstart
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist worksteal -q
+	$(BIN)/pytest -n 2 --dist worksteal -q -m "not system"
+
+test-system: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist worksteal -q -m system
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

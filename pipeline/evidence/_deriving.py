@@ -5,14 +5,12 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from evostudy.pipeline.etif import STREAM_FILE, export_etif
+from evostudy.pipeline.etif import DOCUMENT_FILE, STREAM_FILE, export_etif
 from evostudy.pipeline.evidence._bundle import PackedRuns
 from evostudy.pipeline.evidence._record import StudyRecord
 from evostudy.pipeline.results import Run
 from evostudy.pipeline.storage import LocalStore
 from evostudy.pipeline.study import digest_of
-
-ETIF = "etif.json"
 
 
 def derive(
@@ -42,7 +40,7 @@ def derive(
         for cell in record.cells:
             if cell.run in folders:
                 folder = target / "trajectories" / _as_folder(cell.arm) / _as_folder(cell.problem)
-                destination = folder / f"seed-{cell.seed}" / ETIF
+                destination = folder / f"seed-{cell.seed}" / DOCUMENT_FILE
                 destination.parent.mkdir(parents=True)
                 export_etif(folders[cell.run], destination)
 

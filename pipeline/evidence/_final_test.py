@@ -95,7 +95,8 @@ def finalize(launch: Launch, reopen: str | None = None) -> FinalTest:
         return _with_evaluations_attached(launch, known)
     launch.store.check_create_only()
     ledger = Ledger(launch.store, draft)
-    if (reopen is None and ledger.conflict()) or not ledger.claim(reopen, known.outdated):
+    reason = reopen if known.record.state == "withheld" else None
+    if (reason is None and ledger.conflict()) or not ledger.claim(reason, known.outdated):
         raise Refusal(look_up_final_test(launch).explanation_for(launch.study))
     for problem in ledger.problem_digests:
         ticket = ledger.ticket(problem)

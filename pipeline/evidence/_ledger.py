@@ -86,7 +86,7 @@ class Ledger:
                 winners_digest=self._winners_digest(key),
                 protocol_digest=self._draft.plan.protocol_digest,
                 plan=self._draft.path,
-                reason=reason if entries else None,
+                reason=reason,
             )
             path = f"final/ledger/{key}/{opening.number:06}.json"
             created = self._store.create(path, msgspec.json.encode(opening))

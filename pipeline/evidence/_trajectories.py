@@ -3,8 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from evostudy.pipeline.etif import STREAM_FILE, EtifError, export_etif
-from evostudy.pipeline.evidence._deriving import ETIF
+from evostudy.pipeline.etif import DOCUMENT_FILE, STREAM_FILE, EtifError, export_etif
 from evostudy.pipeline.evidence._plan import require_valid
 from evostudy.pipeline.execution import Launch
 from evostudy.pipeline.results import ResultError
@@ -15,15 +14,15 @@ def export_trajectories(launch: Launch) -> int:
     states = launch.states()
     require_valid(launch, states)
     runs = {s.run.path: s.run for s in states if s.run and STREAM_FILE in s.run.files}
-    due = [run for run in runs.values() if ETIF not in run.files]
+    due = [run for run in runs.values() if DOCUMENT_FILE not in run.files]
     launch.fetch(due)
     for run in due:
         with tempfile.TemporaryDirectory(prefix="evostudy-") as scratch:
             try:
-                export_etif(launch.folder(run), Path(scratch, ETIF))
+                export_etif(launch.folder(run), Path(scratch, DOCUMENT_FILE))
             except EtifError as error:
                 if run.status != "completed":
                     continue  # It may have been killed before its first event.
                 raise ResultError(f"{launch.store.location(run.path)}: {error}") from None
-            launch.attach(run, ETIF, Path(scratch, ETIF).read_bytes())
+            launch.attach(run, DOCUMENT_FILE, Path(scratch, DOCUMENT_FILE).read_bytes())
     return len(runs)

@@ -2,6 +2,7 @@
 
 from evostudy.pipeline.execution._attempt import Attempt, describe_error, salvaged, seal, supervise
 from evostudy.pipeline.execution._launch import Launch
+from evostudy.pipeline.execution._pools import usable_cores
 from evostudy.pipeline.execution._survey import SETTLED, CellState, StoredRun
 from evostudy.pipeline.execution._worker import Worker, WorkerDied
 
@@ -17,4 +18,5 @@ __all__ = [
     "salvaged",
     "seal",
     "supervise",
+    "usable_cores",
 ]

@@ -45,6 +45,8 @@ class Attempt:
     """What the manifest's `runner` says about the request."""
     sources: dict[str, str] = field(default_factory=dict)
     """The hashes that the user's files had when the run was planned."""
+    passing_files: frozenset[str] = frozenset()
+    """Files in the folder that may still change, and so get no checksum."""
 
 
 def supervise(
@@ -111,7 +113,7 @@ def seal(
         "elapsed_seconds": elapsed_seconds,
         **reported,
         **details,
-        "checksums": _checksums(request.folder),
+        "checksums": _checksums(request.folder, attempt.passing_files),
         "runner": {
             **runner,
             **attempt.runner,
@@ -167,10 +169,11 @@ def _check_sources(attempt: Attempt) -> Outcome | None:
     return salvaged(attempt, "interrupted", "source_changed", error)
 
 
-def _checksums(folder: Path) -> dict[str, str]:
+def _checksums(folder: Path, left_out: frozenset[str]) -> dict[str, str]:
     checksums = {}
     for parent, _, names in os.walk(folder):
-        for file in (Path(parent, name) for name in names if not name.startswith(".")):
+        for name in (name for name in names if name[0] != "." and name not in left_out):
+            file = Path(parent, name)
             with file.open("rb") as content:
                 digest = hashlib.file_digest(content, "sha256").hexdigest()
             checksums[file.relative_to(folder).as_posix()] = digest

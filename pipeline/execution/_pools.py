@@ -28,7 +28,7 @@ class Pool(Protocol):
 
 class LocalPool:
     def __init__(self, site: Site, workers: int | None) -> None:
-        self.size = workers or _usable_cores()
+        self.size = workers or usable_cores()
         self._site = site
         self._threads = ThreadPoolExecutor(self.size, "cell")
 
@@ -45,5 +45,5 @@ class LocalPool:
         self._threads.shutdown(cancel_futures=True)
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

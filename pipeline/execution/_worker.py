@@ -98,6 +98,8 @@ class Worker:
             os.killpg(self._process.pid, signal.SIGKILL)
 
     def close(self) -> None:
+        if self._connection.closed:
+            return
         self.kill()
         self._process.communicate()
         self._connection.close()

@@ -93,6 +93,6 @@ def _check_file(run: Run, path: str, roles: list[str]) -> Iterator[Finding]:
 
         for severity, message in check_table(run.manifest, roles[0], decode_table(content, path)):
             yield Finding(severity, path, message)
-    elif path.endswith(".jsonl") and is_checksummed(content):
+    elif roles and path.endswith(".jsonl") and is_checksummed(content):
         for _ in verified_payloads(content, path):
             pass

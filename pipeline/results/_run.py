@@ -48,7 +48,7 @@ def open_run(location: str, read_file: ReadFile) -> Run:
     try:
         content = read_file(MANIFEST)
     except FileNotFoundError:
-        raise ResultError(f"{location} has no {MANIFEST}") from None
+        raise ResultError(f"{MANIFEST}: is missing") from None
     manifest, fields = parse_manifest(content)
     return Run(location, manifest, hashlib.sha256(content).hexdigest(), fields, read_file)
 

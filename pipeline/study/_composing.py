@@ -20,7 +20,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from evostudy.pipeline.settings import Refusal
-from evostudy.pipeline.study._finding import PACKAGED_CONF, is_packaged
+from evostudy.pipeline.study._finding import PACKAGED_CONF, root_of
 from evostudy.pipeline.study._secrets import is_secret_override
 from evostudy.pipeline.study._yaml import read_study_text
 
@@ -75,12 +75,11 @@ def _compose(point: Sequence[_Choice]) -> SweepPoint:
 
 def _search_path(file: Path) -> list[Path]:
     """The user's folders come first, so that a group of theirs wins over a packaged one."""
-    if is_packaged(file):
-        own = [Path.cwd() / "conf"]
-    elif file.parent.name == "study":
-        own = [file.parent.parent, file.parent]
+    root = root_of(file)
+    if root != file.parent:
+        own = [root / "conf"]
     else:
-        own = [file.parent / "conf", file.parent]
+        own = [root.parent, root] if root.match("conf/study") else [root / "conf", root]
     return [folder for folder in [*own, PACKAGED_CONF] if folder.is_dir()]
 
 

@@ -7,12 +7,15 @@ from evostudy import conf
 from evostudy.pipeline.settings import Refusal, describe_unknown
 
 PACKAGED_CONF = Path(conf.__file__).parent
+_REFERENCE = PACKAGED_CONF.parent / "studies"
 _SUFFIXES = (".yaml", ".yml")
 _STUDY_KEY = re.compile(rb"^(?:\xef\xbb\xbf)?(?:arms|problems|seeds)\s*:|^\s*- /?study[/:]", re.M)
 
 
 def packaged_studies() -> dict[str, Path]:
-    return {file.stem: file for file in sorted((PACKAGED_CONF / "study").glob("*.yaml"))}
+    """Those composed of built-in problems, then the reference studies with models of their own."""
+    composed = {file.stem: file for file in sorted((PACKAGED_CONF / "study").glob("*.yaml"))}
+    return composed | {file.parent.name: file for file in sorted(_REFERENCE.glob("*/study.yaml"))}
 
 
 def studies_in(folder: Path) -> dict[str, Path]:
@@ -41,7 +44,12 @@ def find_study(reference: str) -> Path:
 
 
 def is_packaged(file: Path) -> bool:
-    return file.resolve().is_relative_to(PACKAGED_CONF.resolve())
+    return any(file.resolve().is_relative_to(top.resolve()) for top in (PACKAGED_CONF, _REFERENCE))
+
+
+def root_of(file: Path) -> Path:
+    """Where a study's paths start: the working folder for a packaged one with no files."""
+    return Path.cwd() if file.resolve().is_relative_to(PACKAGED_CONF.resolve()) else file.parent
 
 
 def _yaml_files(folder: Path) -> list[Path]:

@@ -8,7 +8,7 @@ from evostudy.pipeline.methods import Budget, Method
 from evostudy.pipeline.settings import Refusal, describe_unknown, parse_settings
 from evostudy.pipeline.study._catalogue import located, parse_method, parse_problem
 from evostudy.pipeline.study._file import Analysis, StudyFile, check_names
-from evostudy.pipeline.study._finding import find_study, is_packaged
+from evostudy.pipeline.study._finding import find_study, is_packaged, root_of
 from evostudy.pipeline.study._study import Arm, Study, StudyProblem
 from evostudy.pipeline.study._sweeps import Variant, merge_variants
 from evostudy.pipeline.user_code import hash_files
@@ -21,7 +21,7 @@ def load_study(reference: str, overrides: Sequence[str] = ()) -> Study:
 
     try:
         file = find_study(reference)
-        root = Path.cwd() if is_packaged(file) else file.parent
+        root = root_of(file)
         variants = [_build(at.choices, at.config, root) for at in compose_study(file, overrides)]
     except OSError as error:
         raise Refusal(f"cannot read {error.filename}: {error.strerror}") from None
@@ -29,12 +29,13 @@ def load_study(reference: str, overrides: Sequence[str] = ()) -> Study:
     problems, arms = merge_variants(variants)
     _check_analysis(settings.analysis, problems, arms)
     url = settings.storage.url.removeprefix("file://")
+    beside = Path.cwd() if is_packaged(file) else root
     return Study(
         reference=reference,
         overrides=tuple(overrides),
         root=root,
         settings=settings,
-        storage_url=url if "://" in url else str(root / Path(url).expanduser()),
+        storage_url=url if "://" in url else str(beside / Path(url).expanduser()),
         seeds=tuple(settings.seed_list),
         problems=problems,
         arms=arms,

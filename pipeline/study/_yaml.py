@@ -16,7 +16,7 @@ _NAME_KEYS = {"name", "problems", "comparisons"}
 
 
 def read_study_text(file: Path) -> str:
-    """The file's YAML again, with every key and name quoted where it needs to be."""
+    """The file's YAML again, with every key and name in quotes."""
     with file.open("rb") as stream:
         content = stream.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:
@@ -45,7 +45,7 @@ def _check_depth(content: bytes, file: Path) -> None:
 def _keep_names(node: yaml.Node, file: Path, visited: set[int], is_name: bool = False) -> None:
     if isinstance(node, yaml.ScalarNode):
         if is_name and node.value:
-            node.tag = _TEXT
+            _quote(node)
         return
     if id(node) in visited:  # An alias.
         return
@@ -63,5 +63,9 @@ def _keep_names(node: yaml.Node, file: Path, visited: set[int], is_name: bool = 
             if key.value in seen:
                 raise Refusal(f"{file}, line {line}: the key '{key.value}' is repeated")
             seen.add(key.value)
-            key.tag = _TEXT
+            _quote(key)
         _keep_names(value, file, visited, key.value in _NAME_KEYS)
+
+
+def _quote(node: yaml.ScalarNode) -> None:
+    node.tag, node.style = _TEXT, '"'

@@ -19,6 +19,8 @@ from evostudy.pipeline.user_code._references import hash_files
 
 # File times come from a coarser clock than `time.time_ns`.
 _CLOCK_SLACK_NS = 20_000_000
+_PACKAGE = Path(__file__).parents[2]
+_REFERENCE_STUDIES = f"{_PACKAGE / 'studies'}{os.sep}"  # They load exactly as a user's study does.
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/", "/run/")
 
 
@@ -65,17 +67,16 @@ def note_module(path: Path) -> None:
 
 def is_library(path: str) -> bool:
     """Whether a file belongs to Python, an installed package or evostudy."""
-    return path.startswith(_library_folders())
+    return path.startswith(_library_folders()) and not path.startswith(_REFERENCE_STUDIES)
 
 
 @cache
 def _library_folders() -> tuple[str, ...]:
-    package = Path(__file__).parents[2]
     folders = [
         *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")),
         *site.getsitepackages(),
         site.getusersitepackages(),
-        *(str(package / part) for part in ("native", "pipeline")),
+        *(str(_PACKAGE / part) for part in ("native", "pipeline")),
     ]
     return tuple(
         f"{form}{os.sep}" for folder in folders for form in {folder, Path(folder).resolve()}

@@ -10,6 +10,7 @@ from importlib import import_module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from evostudy.api.comparing import compare
     from evostudy.api.reading import load_run, validate
     from evostudy.api.studies import (
         StudyResult,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from evostudy.pipeline.storage import StorageError
 
 _HOMES = {
+    "api.comparing": ("compare",),
     "api.reading": ("load_run", "validate"),
     "api.studies": ("StudyResult", "bundle_study", "finalize_study", "run_study", "study_status"),
     "pipeline.etif": ("EtifError", "run_dir_to_etif"),
@@ -43,6 +45,7 @@ __all__ = [
     "StorageError",
     "StudyResult",
     "bundle_study",
+    "compare",
     "finalize_study",
     "load_bundle",
     "load_run",

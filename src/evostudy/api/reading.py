@@ -30,11 +30,18 @@ def load_run(location: str | Path, storage_options: Options = None, *, strict: b
 
     Raises `ResultError` for an invalid run; with `strict`, also for a mere departure.
     """
-    run = _open_run(_locate(location, storage_options)[0])
-    for finding in _graded(check_run(run), strict):
-        if finding.severity == "error":
-            raise ResultError(f"{run.location}: {finding}")
-    return run
+    return _checked_run(_locate(location, storage_options)[0], strict)
+
+
+def load_runs_under(location: str | Path, storage_options: Options = None) -> list[Run]:
+    """The run at a location, or else all runs at any depth under it."""
+    store = _locate(location, storage_options)[0]
+    if store.exists(MANIFEST):
+        return [_checked_run(store)]
+    manifests = sorted(path for path in store.list("") if path.endswith(f"/{MANIFEST}"))
+    if not manifests:
+        raise Refusal(f"{store.url} holds no {MANIFEST} and no {_BUNDLE_MANIFEST}")
+    return [_checked_run(store.within(path.rpartition("/")[0])) for path in manifests]
 
 
 def validate(
@@ -45,10 +52,8 @@ def validate(
     try:
         return _graded(_check(store, name), strict)
     except ResultError as error:
-        file, separator, message = str(error).partition(": ")
-        return [
-            Finding("error", file, message) if separator else Finding("error", name or ".", file)
-        ]
+        file, _, message = str(error).partition(": ")
+        return [Finding("error", file, message)]
 
 
 def is_bundle(location: str | Path, storage_options: Options = None) -> bool:
@@ -112,6 +117,17 @@ def _locate(location: str | Path, options: Options) -> tuple[Store, str]:
     return whole, ""
 
 
+def _checked_run(store: Store, strict: bool = False) -> Run:
+    try:
+        run = _open_run(store)
+    except ResultError as error:
+        raise ResultError(f"{store.url}/{error}") from None
+    for finding in _graded(check_run(run), strict):
+        if finding.severity == "error":
+            raise ResultError(f"{run.location}/{finding}")
+    return run
+
+
 def _open_run(store: Store) -> Run:
     return open_run(
         store.url, read_folder(store.folder) if isinstance(store, LocalStore) else store.read
@@ -125,11 +141,7 @@ def _local_folder(store: Store, *names: str) -> Iterator[Path]:
         return
     with tempfile.TemporaryDirectory(prefix="evostudy-") as scratch:
         for path in store.list(""):
-            if (
-                "" in names
-                or path in names
-                or path.startswith(("etif_artifacts/", "artifacts/", "final/"))
-            ):
+            if "" in names or path in names or path.startswith(("etif_artifacts/", "final/")):
                 file = Path(scratch, require_inside(path))
                 file.parent.mkdir(parents=True, exist_ok=True)
                 store.download(path, file)

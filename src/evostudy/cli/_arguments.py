@@ -30,6 +30,7 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     commands = _commands_of(parser)
     _add_study_commands(commands)
     _add_reading_commands(commands)
+    _add_job_commands(commands)
     _add_other_commands(commands)
     arguments, rest = parser.parse_known_args(argv)
     # Overrides may also come after an option.
@@ -110,6 +111,28 @@ def _add_reading_commands(add: AddCommand) -> None:
     _add_json(compare)
 
 
+def _add_job_commands(add_group: AddCommand) -> None:
+    add = _commands_of(add_group("jobs", "", "run single native jobs (fcmaes.job/0.1)"))
+    starting = [
+        add("run", "jobs:run", "run a job to its end"),
+        add("submit", "jobs:submit", "start a job in the background"),
+    ]
+    listing = add("list", "jobs:list_all", "show every job's state")
+    get = add("get", "jobs:get", "show a job's state, progress and result")
+    wait = add("wait", "jobs:wait", "wait until a job has ended")
+    cancel = add("cancel", "jobs:cancel", "stop a job after its current wave of retries")
+    repair = add("repair", "jobs:repair", "close the record of a job that lost its launcher")
+    for command in starting:
+        command.add_argument("file", metavar="FILE")
+    for command in (get, wait, cancel, repair):
+        command.add_argument("job", metavar="JOB", help="its id or its request_key")
+    for command in (*starting, listing, get, wait, cancel, repair):
+        command.add_argument("--folder", default="evostudy-jobs", help="where jobs are kept")
+        _add_json(command)
+    wait.add_argument("--timeout", metavar="SECONDS", type=float)
+    cancel.add_argument("--now", action="store_true", help="kill it; its count is then unknown")
+
+
 def _add_other_commands(add: AddCommand) -> None:
     ui = add("ui", "ui:ui", "start Dagster's UI and daemon on loopback")
     ui.add_argument("studies", metavar="PATH", nargs="*", help="study files or folders elsewhere")
@@ -122,6 +145,7 @@ def _add_other_commands(add: AddCommand) -> None:
     _add_json(catalogue)
     init = add("init", "starter:init", "write a starter study")
     init.add_argument("folder", metavar="FOLDER", nargs="?", default=".")
+    init.add_argument("--from", dest="source", metavar="NAME", help="copy this packaged study")
 
 
 def _add_json(command: ArgumentParser) -> None:

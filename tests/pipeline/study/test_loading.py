@@ -109,7 +109,7 @@ def test_names_stay_text(tmp_path, name):
         (CLEAN + "  de: {method: cmaes}\n", "line 8: the key 'de' is repeated"),
         (CLEAN.replace("  de", "\tde"), "line 7"),
         ("", "should hold keys"),
-        ("a: " + "[" * 100_000, "nests deeper"),
+        ("a: " + "[" * 100, "nests deeper"),
         ("#" * (3 << 20), "larger than the limit"),
         (CLEAN.replace("trial", "é").encode("latin-1"), "not valid YAML"),
         (
