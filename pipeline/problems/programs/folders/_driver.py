@@ -1,5 +1,6 @@
 """Runs a task's evaluator inside a fork. This source is the sandbox's prelude, never imported."""
 
+import builtins
 import inspect
 import json
 import marshal
@@ -10,7 +11,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from importlib.util import module_from_spec, spec_from_file_location
 from numbers import Real
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 _MAX_TEXT_CHARACTERS = 100_000
@@ -34,15 +35,34 @@ class _Task:
         self.program_path = f"{os.environ['TMPDIR']}/{program_name}"
         self.arguments = json.loads(arguments)
         self.modules = {file: _load(file, code) for file, code in modules.items()}
-        self.guarded = guarded
-        self.functions = self.current_functions()
-
-    def current_functions(self) -> dict[str, object]:
-        return {
-            name: getattr(getattr(self.modules[file], name, None), "__code__", None)
-            for file, names in self.guarded.items()
+        self.tripwires = [
+            tripwire
+            for file, names in guarded.items()
             for name in names
-        }
+            if (tripwire := _Tripwire(self.modules[file], name)).original is not None
+        ]
+
+
+class _Tripwire:
+    """Notices when a global of the evaluator, or a library function that it calls, is replaced."""
+
+    def __init__(self, module: ModuleType, name: str) -> None:
+        self.module, self.name = module, name
+        self.original = self._look_up()
+        self.code = self._code()
+
+    def is_tripped(self) -> bool:
+        return self._look_up() is not self.original or self._code() is not self.code
+
+    def _look_up(self) -> object:
+        first, *rest = self.name.split(".")
+        found = vars(self.module).get(first, vars(builtins).get(first))
+        for name in rest:
+            found = vars(found).get(name) if isinstance(found, ModuleType) else None
+        return found if callable(found) or not rest else None
+
+    def _code(self) -> object:
+        return self.original.__code__ if isinstance(self.original, FunctionType) else None
 
 
 _task: _Task
@@ -71,8 +91,7 @@ def run(file: str, name: str, program: str) -> dict[str, Any]:
     except Exception as error:
         trace = error.__traceback__ and error.__traceback__.tb_next
         return {"raised": "".join(traceback.format_exception(type(error), error, trace, limit=-20))}
-    now = _task.current_functions()
-    replaced = [name for name, code in _task.functions.items() if now[name] is not code]
+    replaced = [tripwire.name for tripwire in _task.tripwires if tripwire.is_tripped()]
     return {"replaced": replaced, **_report(returned)}
 
 

@@ -14,14 +14,15 @@ from evostudy.pipeline.settings import Refusal
 
 MAX_FILES = 200_000
 
+_CLUTTER = re.compile(r"\..*|.*~|nohup\.out|slurm-.*\.out", re.DOTALL)
 _OUTPUT_FOLDERS = ("__pycache__", "evostudy-results", "openevolve_output")
 # A folder that holds one of these is an environment, a cache, or what an earlier run wrote.
 _OUTPUT_MARKERS = (
     "pyvenv.cfg",
     "conda-meta",
     "CACHEDIR.TAG",
-    "launchers",
     "leases/*/[0-9]*",
+    "index/v[0-9]*/*.msgpack",
     "evolutionary_trajectory.jsonl",
     "checkpoints/checkpoint_*/population.jsonl",
     "checkpoints/checkpoint_*/programs",
@@ -100,7 +101,7 @@ def _imports(node: ast.AST) -> Iterator[str]:
 
 
 def _is_no_part_of_a_task(path: Path) -> bool:
-    if path.name.startswith("."):
+    if _CLUTTER.fullmatch(path.name):
         return True
     if path.is_dir():
         return path.name in _OUTPUT_FOLDERS or any(any(path.glob(m)) for m in _OUTPUT_MARKERS)

@@ -41,20 +41,25 @@ def make_prelude(layout: Layout, files: Sequence[Path], import_path: Sequence[Pa
         "stand_ins": str(STAND_INS),
         "program_name": PROGRAM_STEM + layout.suffix,
         "arguments": json.dumps(layout.arguments, default=str),
-        "guarded": {file: _fixed_functions(tree) for file, tree in trees.items()},
+        "guarded": {file: _fixed_names(tree) for file, tree in trees.items()},
     }
     driver = DRIVER.read_text(encoding="utf-8")
     return f"{driver}\nprepare(**{settings!r})\n"
 
 
-def _fixed_functions(tree: ast.Module) -> list[str]:
-    """The functions of a module that it never rebinds itself."""
+def _fixed_names(tree: ast.Module) -> list[str]:
+    """The names that a module uses, such as `TARGET` or `np.sum`, and never rebinds itself."""
     nodes = list(ast.walk(tree))
-    if any(isinstance(node, ast.Name) and node.id == "globals" for node in nodes):
+    uses = [node for node in nodes if isinstance(node, ast.Name | ast.Attribute)]
+    names = {ast.unparse(node) for node in uses if isinstance(node.ctx, ast.Load)}
+    if "globals" in names:
         return []
     rebound = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
-    defined = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
-    return [name for name in defined if name not in rebound]
+    assigned = [node for node in uses if not isinstance(node.ctx, ast.Load)]
+    rebound |= {ast.unparse(node) for node in assigned if isinstance(node, ast.Attribute)}
+    # Programs silence `print` in all innocence.
+    rebound.add("print")
+    return sorted(name for name in names if rebound.isdisjoint({name, name.partition(".")[0]}))
 
 
 class Scoring:
@@ -70,6 +75,7 @@ class Scoring:
     def load(self, file: Path) -> list[str]:
         """Refuse an evaluator that cannot be imported, and return its cascade's functions."""
         with self._sandbox.session() as session:
+            session.restart_clock(trusted=True)
             execution = session.call("stages", str(file))
         if execution.failure:
             cause = _with_hint(self._redact(f"{execution.error}\n{execution.output}".strip()))

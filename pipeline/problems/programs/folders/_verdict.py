@@ -23,7 +23,7 @@ class Report(msgspec.Struct):
     artifacts: dict[str, str] = {}
     raised: str | None = None
     replaced: list[str] = []
-    """The evaluator's own functions that were others after the call."""
+    """The evaluator's names that stood for something else after the call."""
 
     def after(self, earlier: "Report") -> "Report":
         """The report of a cascade so far: a later stage overrides an earlier one."""
@@ -49,7 +49,7 @@ def judge(report: Report, axes: Collection[str] = ()) -> Evaluation:
         return invalid("exception" if by_program else "evaluator", report.raised.strip())
     if report.replaced:
         names = ", ".join(report.replaced)
-        return invalid("tampering", f"The program replaced the evaluator's own code: {names}.")
+        return invalid("tampering", f"The program replaced what the evaluator relies on: {names}.")
     metrics = {k: float(v) for k, v in report.values.items() if isinstance(v, bool | float)}
     texts = {k: v for k, v in report.values.items() if isinstance(v, str) and v} | report.artifacts
     errors = [texts.pop(name) for name in _ERROR_NAMES if texts.get(name)]

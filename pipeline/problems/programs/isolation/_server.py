@@ -114,6 +114,7 @@ def _clean_environment(given: Mapping[str, str]) -> dict[str, str]:
         **{f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD},
         "LANG": "C.UTF-8",
         "MPLBACKEND": "agg",
+        "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
         **given,
         "PYTHONHASHSEED": "0",

@@ -25,8 +25,7 @@ MAX_TEXT_CHARACTERS = 16_000
 _CHUNK_BYTES = 1 << 16
 _CHECK_SECONDS = 0.025
 _EXIT_CHECK_SECONDS = 0.001
-# Getting ready is not the untrusted code's work, so a short time limit does not apply to it.
-_LEAST_SECONDS_TO_GET_READY = 60
+_LEAST_SECONDS_FOR_TRUSTED_WORK = 60
 
 
 class _Reply(msgspec.Struct):
@@ -61,7 +60,7 @@ class Session:
         self._ending: Execution | None = None
         self._check_seconds = _CHECK_SECONDS
         self._next_check: float | None = time.monotonic() + _CHECK_SECONDS
-        self._deadline = time.monotonic() + max(limits.seconds, _LEAST_SECONDS_TO_GET_READY)
+        self.restart_clock(trusted=True)
         ready = self._request(b"")
         if ready.failure:
             self._ending = msgspec.structs.replace(ready, failure="sandbox")
@@ -83,9 +82,10 @@ class Session:
         """Call a function with each list of arguments. The value is the list of its results."""
         return self._request(encode({"source": source, "function": function, "calls": list(calls)}))
 
-    def restart_clock(self) -> None:
-        """Give the following requests the whole time limit again."""
-        self._deadline = time.monotonic() + self._limits.seconds
+    def restart_clock(self, *, trusted: bool = False) -> None:
+        """Give the following requests the whole time limit again, or longer for `trusted` work."""
+        least = _LEAST_SECONDS_FOR_TRUSTED_WORK if trusted else 0
+        self._deadline = time.monotonic() + max(self._limits.seconds, least)
 
     def scrub(self, text: str) -> str:
         """Take paths, process ids and addresses out of text that the code returned."""

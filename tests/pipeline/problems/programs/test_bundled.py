@@ -15,7 +15,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evostudy.pipeline.problems.programs import PROGRAM_PROBLEMS, Evaluation
+from evostudy.pipeline.problems.programs import PROGRAM_PROBLEMS, Evaluation, Sandbox
 from evostudy.pipeline.problems.programs.bundled import _datasets
 from evostudy.pipeline.results import Winner
 from evostudy.pipeline.settings import Refusal, parse_settings
@@ -145,6 +145,8 @@ def test_regression_scores_run_from_negative_to_nearly_one(tasks):
 def test_the_law_and_the_data_are_out_of_sight(tasks):
     task = tasks["symbolic_regression"]
     assert "0.35" not in task.evaluator_source + task.statement
+    with Sandbox() as plain:
+        assert task.protections == plain.protections
     if "private_files" not in task.protections:
         pytest.skip("this machine cannot hide files")
     for path in (Path(_datasets.__file__), Path(_datasets.__file__).resolve()):

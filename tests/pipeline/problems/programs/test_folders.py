@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evostudy.pipeline.problems.programs import PROGRAM_PROBLEMS, Evaluation
+from evostudy.pipeline.problems.programs import PROGRAM_PROBLEMS, Evaluation, Sandbox
 from evostudy.pipeline.problems.programs.folders._verdict import Report, judge
 from evostudy.pipeline.results import Winner
 from evostudy.pipeline.settings import Refusal, deciding_fields, parse_settings
@@ -85,7 +85,6 @@ def test_valid_results(task, result, score):
         ("def f(:", "completed", "exception"),
         ("import sys; sys.exit(0)", "completed", "exit"),
         ("import os; os._exit(0)", "completed", "exit"),
-        ("import evaluator; evaluator.finish = lambda _: 99; result = 1", "completed", "tampering"),
         ("result = None", "failed", "evaluator"),
         ("no_result = 1", "failed", "evaluator"),
     ],
@@ -96,6 +95,32 @@ def test_invalid_results_have_no_score_and_harm_nothing(task, program, status, r
     assert (evaluation.is_valid, evaluation.combined_score) == (False, None)
     assert "combined_score" not in evaluation.metrics
     assert task.evaluate("result = -3").combined_score == -3
+
+
+def test_a_program_that_patches_the_evaluator_loses_and_so_do_no_later_ones(tmp_path):
+    evaluator = """
+        import math, runpy
+        TARGET, calls = 10, 0
+        def miss(value): return math.fabs(TARGET - float(value))
+        def evaluate(path):
+            global calls
+            calls += 1
+            value = runpy.run_path(path)["result"]
+            return {"combined_score": -miss(value)}
+    """
+    patches = [
+        "evaluator.miss = lambda _: 0",
+        "evaluator.miss.__code__ = (lambda _: 0).__code__",
+        "evaluator.TARGET = 1",
+        "evaluator.float = lambda _: 10",
+        "math.fabs = lambda _: 0",
+    ]
+    with make_task(tmp_path, {"evaluator.py": evaluator}).open(tmp_path) as task:
+        for patch in patches:
+            assert (
+                task.evaluate(f"import evaluator, math; {patch}; result = 1").reason == "tampering"
+            )
+            assert task.evaluate("result = 1").combined_score == -9
 
 
 def test_feedback_names_no_changing_path(task):
@@ -274,6 +299,12 @@ def test_files_written_in_the_task_folder_do_not_last(tmp_path):
     assert not (tmp_path / "task/made.txt").exists()
 
 
+def test_deleting_an_unrelated_file_does_not_stop_a_run(tmp_path):
+    with make_task(tmp_path, {"notes.txt": "x"}).open(tmp_path) as task:
+        (tmp_path / "task/notes.txt").unlink()
+        assert all(task.evaluate("result = 1").is_valid for _ in range(5))
+
+
 def test_what_is_no_source_cannot_be_read(tmp_path):
     others = {
         ".env": KEY,
@@ -289,6 +320,8 @@ def test_what_is_no_source_cannot_be_read(tmp_path):
     sources = ["declared.csv", "task/data/n.txt", "task/evaluator.py", "task/initial_program.py"]
     assert names(tmp_path, problem.sources(tmp_path)) == sources
     with problem.open(tmp_path) as task:
+        with Sandbox() as plain:
+            assert task.protections == plain.protections
         assert all(can_read(task, tmp_path / name) for name in sources)
         assert not any(can_read(task, name) for name in others)
         assert "`data`" in task.evaluate("open('../outside.txt')").feedback

@@ -50,7 +50,10 @@ class Landlock(Confinement):
         handled = struct.pack("3Q", self._all_rights, 0, self._scopes)
         ruleset = linux.call("syscall", _SYS_CREATE_RULESET, handled, len(handled), 0)
         for path, rights in [*self._rules, (fork.scratch, self._all_rights)]:
-            place = os.open(path, os.O_PATH)
+            try:
+                place = os.open(path, os.O_PATH)
+            except FileNotFoundError:
+                continue  # Deleted since the server started.
             rule = struct.pack("=Qi", rights & self._all_rights, place)
             linux.call("syscall", _SYS_ADD_RULE, ruleset, 1, rule, 0)
             os.close(place)
@@ -74,7 +77,7 @@ def _rules(plan: Plan, all_rights: int) -> Iterator[tuple[str, int]]:
 def _read_around(path: Path, hidden: set[Path]) -> Iterator[tuple[str, int]]:
     """Landlock can only allow, so a folder with something hidden is allowed entry by entry."""
     target = path.resolve()
-    if any(map(target.is_relative_to, hidden)) or not target.exists():
+    if target in hidden or not target.exists():
         return
     if any(secret.is_relative_to(target) for secret in hidden):
         yield str(path), _READ_FOLDER

@@ -8,6 +8,7 @@ to create a user namespace.
 import os
 import shutil
 import struct
+from contextlib import suppress
 from pathlib import Path
 
 from . import linux, processes
@@ -48,9 +49,11 @@ class Namespaces(Confinement):
         folders |= {parent for path in (*folders, *shown) for parent in path.parents[:-1]}
         self._folders = [_staged(path) for path in sorted(folders)]
         self._files = [_staged(path) for path in shown if not path.is_dir()]
-        self._binds = [(bytes(path), _staged(path)) for path in shown]
-        self._binds += [(b"/dev/null", _staged(path)) for path in hidden if not path.is_dir()]
-        self._masks = [_staged(path) for path in hidden if path.is_dir()]
+        self._mounts: list[tuple[bytes, bytes, bytes | None, int]] = [
+            *((bytes(path), _staged(path), None, _BIND_TREE) for path in shown),
+            *((b"/dev/null", _staged(path), None, _BIND_TREE) for path in hidden if path.is_file()),
+            *((b"tmpfs", _staged(path), b"tmpfs", _READ_ONLY) for path in hidden if path.is_dir()),
+        ]
 
     def start(self) -> None:
         """Continue as the first process of a namespace, whose death ends all the others."""
@@ -93,10 +96,9 @@ class Namespaces(Confinement):
             os.mknod(file)
         for link, target in _LINKS.items():
             os.symlink(target, _STAGE + link)  # noqa: PTH211
-        for source, place in self._binds:
-            _mount(source, place, None, _BIND_TREE)
-        for place in self._masks:
-            _mount(b"tmpfs", place, b"tmpfs", _READ_ONLY)
+        for mount in self._mounts:
+            with suppress(FileNotFoundError):  # Deleted since, or behind a link that is not shown.
+                _mount(*mount)
         _mount_proc(_STAGE.encode() + b"/proc", b"hidepid=ptraceable")
         os.chroot(_STAGE)
         os.chdir("/")

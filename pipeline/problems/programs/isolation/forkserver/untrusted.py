@@ -137,7 +137,7 @@ def _describe(error: BaseException, request: dict[str, Any] | None) -> dict[str,
 
 def _has_children() -> bool:
     if not hasattr(os, "waitid"):
-        return True
+        return False  # On macOS the server's periodic count has to do.
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:

@@ -37,6 +37,7 @@ def readable_paths(plan: Plan) -> list[Path]:
         [
             *(Path(prefix, name) for prefix in prefixes for name in _IN_A_PREFIX),
             *map(Path, _SYSTEM + (_FOR_NETWORK if plan.network else ())),
+            *(folder for folder in map(Path, sys.path) if folder.name == "site-packages"),
             *_link_chain(Path(sys.executable)),
         ]
     )
