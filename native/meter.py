@@ -157,7 +157,7 @@ def evaluate(meter: Meter, points: Floats, costs: Floats) -> bool:
     return bool(tally.stop == Stop.RUNNING)
 
 
-@routine
+@kernel
 def evaluate_rows(meter: Meter, points: Floats, values: Floats, costs: Floats) -> int:
     """`evaluate`, which also fills `values` (count, width). Returns how many points it reached."""
     before, own_values = meter.tally[0].evaluations, meter.values

@@ -19,6 +19,8 @@ from evostudy.native.optimizers.population import rank
 
 _MARGIN = 0.02
 """The share of the box, at each side, in which the fold bends."""
+_TOLERANCE = 1e-13
+_CATCH_UP = 0.1
 
 
 class Rates(NamedTuple):
@@ -57,13 +59,13 @@ def descend(
     start: Floats,
     deviations: Floats,
     rates: Rates,
-    tolerance: float,
+    rival: float,
     generations: int,
 ) -> tuple[Floats, float]:
     """Search from `start` with a standard deviation for each coordinate.
 
-    Ends when recent costs differ by less than `tolerance` times their size, or when they stall.
-    Returns the best point and its cost.
+    Ends when the costs settle or stall, or when they move too little to catch up with the cost
+    `rival`. Returns the best point and its cost.
     """
     weights, mu_eff, c_sigma, d_sigma, c_c, c_1, c_mu = rates
     n, size = len(start), len(weights)
@@ -79,7 +81,7 @@ def descend(
     sigma, best_cost = 1.0, math.inf
     expected_norm = math.sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n * n))
     factor_gap = max(1, int(0.3 / (n * (c_1 + c_mu))))
-    window = 10 + 30 * n // size
+    window = 5 + 15 * n // size
     window_low, window_high = math.inf, -math.inf
     patience = 120 + 30 * n // size
     level, previous_level, unfilled = 0.0, math.inf, 1.0
@@ -130,7 +132,8 @@ def descend(
         median = costs[order[size // 2]]
         window_low, window_high = min(window_low, costs[order[0]]), max(window_high, median)
         if generation % window == 0:
-            if window_high - window_low <= tolerance * abs(window_low):
+            settled = max(_TOLERANCE * abs(window_low), _CATCH_UP * (window_low - rival))
+            if window_high - window_low <= settled:
                 break
             window_low, window_high = math.inf, -math.inf
         level += median / patience

@@ -16,19 +16,19 @@ def evolve(
     stream: Stream,
     lower: Floats,
     upper: Floats,
-    initial: Floats,
+    population: Floats,
     mutation: tuple[float, float],
     crossover: float,
     greed: float,
     generations: int,
 ) -> tuple[Floats, float]:
-    """Improve the population `initial` (size, dimension) in a box; returns its best point and cost.
+    """Improve a population (size, dimension) in place, within a box; returns its best point and cost.
 
     The mutant is a + greed * (best - a) + F * (b - c) for three other members, so a greed of 0 is
     DE/rand/1 and one of 1 is DE/best/1. Each generation draws F from the range `mutation`.
     """
-    size, dimension = initial.shape
-    members, trials = with_slack(size, initial), with_slack(size, initial)
+    size, dimension = population.shape
+    members, trials = with_slack(size, population), with_slack(size, population)
     lows = with_slack(size, lower.reshape(1, dimension)).ravel()
     highs = with_slack(size, upper.reshape(1, dimension)).ravel()
     costs, trial_costs = np.empty(size), np.empty(size)
@@ -46,6 +46,8 @@ def evolve(
         cross(members.ravel(), lows, highs, chances, threshold, trials.ravel())
         running = evaluate(meter, trials, trial_costs)
         _select(trials, trial_costs, members, costs)
+    for i in range(size):
+        copy_row(members, i, population, i)
     best = index_of_best(costs)
     return members[best], costs[best]
 

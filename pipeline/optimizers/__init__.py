@@ -7,12 +7,12 @@ Retries, workers, selection and the run's files are added around that.
 
 from evostudy.pipeline.methods import Method
 from evostudy.pipeline.optimizers._contract import BrokenContract, check_optimizer
-from evostudy.pipeline.optimizers._libraries import Nevergrad, Optuna, Pycma, Pymoo, Scipy
 from evostudy.pipeline.optimizers._fcmaes import BiteOpt, Crfmnes, Pgpe
 from evostudy.pipeline.optimizers._kernels import Cmaes, De, Jso, LatinHypercube, RandomSearch
+from evostudy.pipeline.optimizers._libraries import Nevergrad, Optuna, Pycma, Pymoo, Scipy
 from evostudy.pipeline.optimizers._optimizer import Optimizer
 from evostudy.pipeline.optimizers._user import parse_user_optimizer
-from evostudy.pipeline.optimizers.sets import MapElites, Mode
+from evostudy.pipeline.optimizers.sets import MapElites, Mode, Nsga2
 
 OPTIMIZERS: dict[str, type[Method]] = {
     optimizer.name: optimizer
@@ -25,9 +25,15 @@ OPTIMIZERS: dict[str, type[Method]] = {
         Crfmnes,
         RandomSearch,
         LatinHypercube,
+        Scipy,
+        Pycma,
+        Nevergrad,
+        Optuna,
+        Pymoo,
         Mode,
+        Nsga2,
         MapElites,
     )
 }
 
-__all__ = ["OPTIMIZERS", "Optimizer", "parse_user_optimizer"]
+__all__ = ["OPTIMIZERS", "BrokenContract", "Optimizer", "check_optimizer", "parse_user_optimizer"]

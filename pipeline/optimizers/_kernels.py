@@ -97,7 +97,7 @@ class Cmaes(Optimizer, frozen=True):
         while search.remaining:
             rates = default_rates(search.dimension, int(size))
             start = search.starting_points(1)[0]
-            descend(search.meter, search.stream, start, deviations, rates, 1e-13, UNLIMITED)
+            descend(search.meter, search.stream, start, deviations, rates, math.inf, UNLIMITED)
             size = min(size * self.population_growth, largest)
 
 

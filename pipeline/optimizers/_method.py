@@ -21,6 +21,9 @@ class NumericMethod(Method, frozen=True, kw_only=True):
     evaluation_limit_mode: Literal["hard", "soft"] = "hard"
     """A soft cap lets the generation that crosses it finish, by up to `population - 1` more."""
 
+    def prepare(self, root: Path) -> None:
+        """Import and compile all that a search needs, before the clock starts."""
+
     def defaults(self, dimension: int) -> dict[str, Any]:
         """The values of the parameters that are None until the problem is known."""
         return {}

@@ -35,7 +35,6 @@ class Optimizer(NumericMethod, frozen=True, kw_only=True):
         raise NotImplementedError
 
     def prepare(self, root: Path) -> None:
-        """Import and compile all that `search` needs, before the clock starts."""
         from evostudy.pipeline.optimizers._retry import rehearse
 
         rehearse(type(self))

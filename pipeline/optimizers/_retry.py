@@ -69,7 +69,7 @@ class RetryPlan:
         try:
             with contextlib.suppress(SearchOver):
                 if from_start:
-                    search.cost(problem.start)
+                    search.costs(problem.starts)
                 self.optimizer.search(search)
         finally:
             search.raise_any_error()

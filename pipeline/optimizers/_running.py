@@ -6,6 +6,8 @@ from evostudy.native.calls import now
 from evostudy.native.meter import Stop
 from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.optimizers import _journal
+from evostudy.pipeline.optimizers._crew import Crew
+from evostudy.pipeline.optimizers._crew_member import Brief
 from evostudy.pipeline.optimizers._findings import Findings
 from evostudy.pipeline.optimizers._optimizer import Optimizer
 from evostudy.pipeline.optimizers._retry import RetryPlan
@@ -19,28 +21,36 @@ def run_optimizer(optimizer: Optimizer, request: RunRequest) -> Outcome:
     assert isinstance(request.problem, NumericProblem)
     problem = request.problem.load(request.root)
     optimizer.prepare(request.root)
-    request.start_clock()  # A probe can hang like any other call.
-    problem = problem.probed()
-    findings, reason = _run_waves(optimizer, request, problem)
+    findings, reason = _search(optimizer, request, problem)
+    problem = findings.problem
     if problem.compiled and (doubt := problem.compiled.audit(problem, findings.reported_points())):
         # Only a function without side effects is compiled, so starting over leaves no trace.
-        problem = problem.interpreted(doubt)
-        findings, reason = _run_waves(optimizer, request, problem)
+        findings, reason = _search(optimizer, request, problem.interpreted(doubt))
+    if _keeps_journal(optimizer):
+        _write_progress(request, findings, complete=True)
     outcome = findings.outcome(request.folder, reason)
     outcome.details["parameters"] = optimizer.resolved(len(problem.lower))
-    outcome.workers = optimizer.workers
     if _keeps_journal(optimizer):
         outcome.artifacts["retries"] = _journal.JOURNAL
-        _write_progress(request, findings, complete=True)
     return outcome
 
 
-def _run_waves(
+def _search(
     optimizer: Optimizer, request: RunRequest, problem: LoadedProblem
 ) -> tuple[Findings, str]:
     """Search until a limit is reached; the second result names it."""
-    request.start_clock()
-    findings = Findings(problem)
+    assert isinstance(request.problem, NumericProblem)
+    with Crew(Brief(request.problem, optimizer, request.root, request.seed)) as crew:
+        request.start_clock()  # A probe can hang like any other call.
+        problem = problem.probed()
+        request.start_clock()
+        findings = Findings(problem)
+        reason = _run_waves(optimizer, request, crew, findings)
+    findings.workers, findings.notes = crew.size, crew.details
+    return findings, reason
+
+
+def _run_waves(optimizer: Optimizer, request: RunRequest, crew: Crew, findings: Findings) -> str:
     deadline = findings.began + (request.budget.wall_seconds or math.inf)
     plan = RetryPlan(
         optimizer, request.root, request.seed, request.budget, request.cell_id, deadline
@@ -51,20 +61,19 @@ def _run_waves(
     wave_size = optimizer.retry_wave_size or optimizer.workers
     for first in range(0, optimizer.retries, wave_size):
         if journaled and (request.folder / _journal.CANCEL_REQUEST).exists():
-            return findings, "cancelled"
-        if first and now() >= deadline:
-            return findings, "wall_seconds"
-        for retry_id in range(first, min(first + wave_size, optimizer.retries)):
-            retry = plan.run(problem, retry_id)
+            return "cancelled"
+        wave = range(first, min(first + wave_size, optimizer.retries))
+        for retry in crew.run_retries(findings.problem, plan, wave):
             findings.add(retry)
             if journaled:
                 _journal.append(request.folder, retry.record)
         if journaled:
             _write_progress(request, findings, complete=False)
-        for stop in (Stop.TARGET, Stop.WALL_SECONDS):
-            if stop in findings.stops:
-                return findings, stop.name.lower()
-    return findings, "optimizer_stopped" if Stop.RUNNING in findings.stops else "evaluations"
+        if Stop.TARGET in findings.stops:
+            return "target"
+        if Stop.WALL_SECONDS in findings.stops or findings.retries < wave.stop:
+            return "wall_seconds"
+    return "optimizer_stopped" if Stop.RUNNING in findings.stops else "evaluations"
 
 
 def _keeps_journal(optimizer: Optimizer) -> bool:

@@ -99,7 +99,7 @@ class Search:
             self.lower,
             self.upper,
             np.array(problem.integers, dtype=np.int64),
-            problem.weights,
+            np.array(problem.outputs.effective_weights, dtype=float),
             self._points,
             self._values,
             np.empty((1, problem.width)),

@@ -116,6 +116,17 @@ class Function(NumericProblem, frozen=True):
         front = self.reference.front if self.reference else None
         return self.data if front is None else (*self.data, front)
 
+    @property
+    def _row(self) -> list[str]:
+        return [*self.outputs().columns, *self.work]
+
+    @property
+    def _returned_columns(self) -> tuple[int, ...]:
+        """The places in a row that `objective` fills."""
+        own = 0 if self.constraints is None else len(self.outputs().constraints)
+        count = len(self.objectives)
+        return (*range(count), *range(count + own, len(self._row)))
+
     def outputs(self) -> Outputs:
         numbered = tuple(map(str, range(self.constraint_count or 0)))
         pooled = () if self.constraints is None else ("violation",)
@@ -165,14 +176,13 @@ class Function(NumericProblem, frozen=True):
         )
 
         outputs, starts = self.outputs(), self._load_starts(root)
-        limits = range(len(outputs.objectives), len(outputs.objectives) + len(outputs.constraints))
-        width = limits.stop + len(outputs.descriptors) + len(self.work)
-        scores = tuple(i for i in range(width) if self.constraints is None or i not in limits)
+        width, scores = len(self._row), self._returned_columns
         parts = [Part(self.objective, load_function(root, self.objective), scores)]
         if self.constraints is not None:
             function = load_function(root, self.constraints)
             pooled = not (self.constraint_count or self.constraint_names)
-            parts.append(Part(self.constraints, function, tuple(limits), pooled))
+            columns = tuple(sorted(set(range(width)) - set(scores)))
+            parts.append(Part(self.constraints, function, columns, pooled))
         validate = None
         if self.validation is not None:
             held_out = Part(self.validation, load_function(root, self.validation), scores)
@@ -227,6 +237,8 @@ class Function(NumericProblem, frozen=True):
 
         assert self.final is not None
         result = load_function(root, self.final)(np.array(winner.x, dtype=float))
+        if not isinstance(result, dict) and len(as_numbers(result, None, self.final)) > 1:
+            return self._score_row(as_numbers(result, len(self._returned_columns), self.final))
         named = result if isinstance(result, dict) else {"value": result}
         if "value" not in named:
             raise TypeError(f"{self.final} returned a dict without the key 'value'")
@@ -236,6 +248,20 @@ class Function(NumericProblem, frozen=True):
         if -math.inf < value < VALID_BELOW:
             return FinalScore(value, metrics)
         return FinalScore(None, metrics, error=f"{self.final} returned {value}")
+
+    def _score_row(self, numbers: list[float]) -> FinalScore:
+        """For a `final` that returns what `objective` does."""
+        import numpy as np
+
+        from evostudy.pipeline.problems.numeric.loaded import quality_of
+
+        names, columns = self._row, list(self._returned_columns)
+        row = np.zeros(len(names))
+        row[columns] = numbers
+        metrics = {names[i]: float(row[i]) for i in columns if math.isfinite(row[i])}
+        if (quality := quality_of(self.outputs(), row)) is None:
+            return FinalScore(None, metrics, error=f"invalid or infeasible: {numbers}")
+        return FinalScore(quality, metrics)
 
 
 def _declared_files(root: Path, paths: tuple[str, ...]) -> set[Path]:

@@ -91,11 +91,6 @@ class LoadedProblem:
         return len(self.outputs.descriptors)
 
     @property
-    def weights(self) -> Floats:
-        """What folds the objectives into one number."""
-        return np.array(self.outputs.weights or [1.0] * self.objectives, dtype=float)
-
-    @property
     def starts(self) -> Floats:
         """(count, dimension): `start` and those that follow it."""
         given = [] if self.start is None else [self.start, self.further_starts]
@@ -137,9 +132,7 @@ class LoadedProblem:
 
     def feasible_objective(self, row: Floats) -> float | None:
         """A row's weighted objectives; None if they are invalid or a constraint is broken."""
-        with np.errstate(all="ignore"):
-            cost = float(cost_of(row[np.newaxis], 0, self.weights, self.constraints))
-        return cost if cost < INFEASIBLE else None
+        return quality_of(self.outputs, row)
 
     def probed(self) -> "LoadedProblem":
         """This problem, without its compiled model if that fails its probes."""
@@ -165,6 +158,14 @@ class LoadedProblem:
             **({"weights": list(self.outputs.weights)} if self.outputs.weights else {}),
             **self.details,
         }
+
+
+def quality_of(outputs: Outputs, row: Floats) -> float | None:
+    """What the meter would make of a row, if it is valid and feasible."""
+    weights = np.array(outputs.effective_weights, dtype=float)
+    with np.errstate(all="ignore"):
+        cost = float(cost_of(row[np.newaxis], 0, weights, len(outputs.constraints)))
+    return cost if cost < INFEASIBLE else None
 
 
 def as_rows(results: Any, width: int, source: str) -> Floats:

@@ -10,7 +10,11 @@ Compiling never changes what a function means. Four layers see to that:
 """
 
 from evostudy.pipeline.problems.numeric.user_functions._compiling import compile_parts
-from evostudy.pipeline.problems.numeric.user_functions._own_numba import load_function
+from evostudy.pipeline.problems.numeric.user_functions._freezing import is_users
+from evostudy.pipeline.problems.numeric.user_functions._own_numba import (
+    load_function,
+    numba_random_state,
+)
 from evostudy.pipeline.problems.numeric.user_functions._parts import Part, join_parts
 
-__all__ = ["Part", "compile_parts", "join_parts", "load_function"]
+__all__ = ["Part", "compile_parts", "is_users", "join_parts", "load_function", "numba_random_state"]

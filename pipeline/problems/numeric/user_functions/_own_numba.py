@@ -92,5 +92,14 @@ def _seed_numba() -> None:
     """Derive Numba's two generators from NumPy's, which the run has seeded, without drawing."""
     state: Any = np.random.get_state()
     seeds = np.random.SeedSequence(state[1][:4].tolist()).generate_state(2).tolist()
-    _helperlib.rnd_seed(_helperlib.rnd_get_np_state_ptr(), seeds[0])
-    _helperlib.rnd_seed(_helperlib.rnd_get_py_state_ptr(), seeds[1])
+    for generator, seed in zip(_generators(), seeds, strict=True):
+        _helperlib.rnd_seed(generator, seed)
+
+
+def numba_random_state() -> list[Any]:
+    """The state of the generators that compiled code draws from."""
+    return [_helperlib.rnd_get_state(generator) for generator in _generators()]
+
+
+def _generators() -> tuple[int, int]:
+    return _helperlib.rnd_get_np_state_ptr(), _helperlib.rnd_get_py_state_ptr()
