@@ -15,15 +15,18 @@ from typing import Any
 
 import msgspec
 
+from evostudy.pipeline.execution._extras import recover_search, safeguarded, without_extras
 from evostudy.pipeline.execution._worker import Worker, WorkerDied, set_deadline
 from evostudy.pipeline.methods import Method, RunRequest
 from evostudy.pipeline.results import (
     MANIFEST,
     SCHEMA_VERSION,
+    FinishedRun,
     Outcome,
     RunError,
     Status,
     encode_manifest,
+    with_extras,
 )
 from evostudy.pipeline.storage import write_whole
 from evostudy.pipeline.user_code import fresh_user_code, hash_files
@@ -76,7 +79,14 @@ def supervise(
         else:
             status, reason, message = "failed", "crashed", str(death)
         error = RunError("WorkerDied", message, death.last_words or None)
-        seal(attempt, salvaged(attempt, status, reason, error), time.perf_counter() - started)
+        if searched := recover_search(attempt.request.folder):
+            outcome, seconds = without_extras(searched[0], error), searched[1]
+            if status in ("cancelled", "interrupted"):
+                outcome.status, outcome.termination_reason = status, reason
+        else:
+            outcome = salvaged(attempt, status, reason, error)
+            seconds = time.perf_counter() - started
+        seal(attempt, outcome, seconds)
 
 
 def salvaged(attempt: Attempt, status: Status, reason: str, error: RunError | None) -> Outcome:
@@ -149,13 +159,37 @@ def _run_in_worker(attempt: Attempt) -> None:
         try:
             outcome = _check_sources(attempt) or attempt.method.run(request)
         except BaseException as error:  # An objective may call `sys.exit`.
-            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            if _is_disk_full(error):
                 raise
             outcome = salvaged(attempt, "failed", "error", describe_error(error))
         finally:
             set_deadline(None)
-    elapsed = time.perf_counter() - started
+        elapsed = time.perf_counter() - started
+        if outcome.status == "completed" and request.problem.has_extras:
+            with safeguarded(outcome, elapsed, request.folder):
+                outcome = _add_extras(attempt, outcome)
     seal(attempt, _check_sources(attempt) or outcome, elapsed, inputs)
+
+
+def _add_extras(attempt: Attempt, outcome: Outcome) -> Outcome:
+    """Where the search had a time limit, the extras get as long again, and time to compile."""
+    request = attempt.request
+    if (wall := request.budget.wall_seconds) is not None:
+        set_deadline(wall + SET_UP_SECONDS)
+    try:
+        run = FinishedRun(attempt.method.name, request.seed, outcome, request.folder)
+        tables, figures = request.problem.make_extras(request.root, run)
+        return with_extras(outcome, request.folder, tables, figures)
+    except BaseException as error:
+        if _is_disk_full(error):
+            raise
+        return without_extras(outcome, describe_error(error))
+    finally:
+        set_deadline(None)
+
+
+def _is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def _check_sources(attempt: Attempt) -> Outcome | None:

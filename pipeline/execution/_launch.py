@@ -99,6 +99,12 @@ class Launch:
                     arm.method.check_ready(self.study.root)
                 except Refusal as refusal:
                     raise Refusal(f"arms.{arm.entry}: {refusal}") from None
+        cells = [state.cell for state in due if not state.cell.arm.excluded]
+        for problem in {cell.problem.name: cell.problem for cell in cells}.values():
+            try:
+                problem.spec.check_ready(self.study.root)
+            except Refusal as refusal:
+                raise Refusal(f"problems.{problem.entry}: {refusal}") from None
 
     def run(self, due: list[CellState]) -> Iterator[tuple[Cell, Verdict]]:
         """Run cells, yielding each as it ends. One that another launcher is on is waited for."""

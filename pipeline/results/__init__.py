@@ -1,6 +1,14 @@
 """Result schema v1: a run's manifest and tables, and how to check them."""
 
 from evostudy.pipeline.results._checks import check_run
+from evostudy.pipeline.results._extras import (
+    CELL_COLUMNS,
+    SCHEMA_TABLES,
+    FinishedRun,
+    figure_marks,
+    with_extras,
+)
+from evostudy.pipeline.results._figures import Extras, Figure, Layer
 from evostudy.pipeline.results._findings import Finding, as_finding
 from evostudy.pipeline.results._journal import encode_record, verified_payloads
 from evostudy.pipeline.results._manifest import (
@@ -26,13 +34,19 @@ from evostudy.pipeline.results._run import ReadFile, Run, open_run, read_folder,
 from evostudy.pipeline.results._tables import decode_table, encode_table, write_table
 
 __all__ = [
+    "CELL_COLUMNS",
     "MANIFEST",
     "NATIVE_WORKER",
+    "SCHEMA_TABLES",
     "SCHEMA_VERSION",
     "Best",
     "Column",
+    "Extras",
+    "Figure",
     "FinalScore",
     "Finding",
+    "FinishedRun",
+    "Layer",
     "Manifest",
     "Outcome",
     "ReadFile",
@@ -48,10 +62,12 @@ __all__ = [
     "encode_manifest",
     "encode_record",
     "encode_table",
+    "figure_marks",
     "open_run",
     "parse_manifest",
     "read_folder",
     "require_inside",
     "verified_payloads",
+    "with_extras",
     "write_table",
 ]

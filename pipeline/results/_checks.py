@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 
+from evostudy.pipeline.results._extras import figure_marks
 from evostudy.pipeline.results._findings import Finding, as_finding
 from evostudy.pipeline.results._journal import is_checksummed, verified_payloads
 from evostudy.pipeline.results._manifest import MANIFEST, Manifest, ResultError, is_edited
@@ -29,6 +30,11 @@ def check_run(run: Run) -> list[Finding]:
             findings += _check_file(run, path, [role for role in links if links[role] == path])
         except ResultError as error:
             findings.append(as_finding(error, path))
+    for figure in run.manifest.extras.figures if run.manifest.extras else ():
+        try:
+            figure_marks(figure, run.table)
+        except ResultError as error:
+            findings.append(Finding("error", MANIFEST, str(error)))
     return findings
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from evostudy.pipeline.results._figures import Extras
 from evostudy.pipeline.results._outcome import Column, RunError, Status, Usage, Winner
 
 MANIFEST = "run.json"
@@ -14,7 +15,7 @@ NATIVE_WORKER = "fcmaes-native-worker"
 """The `tutorial` of a single native job."""
 MAX_MANIFEST_BYTES = 64 << 20
 
-_OUR_KEYS = {"best", "winner", "optimum", "usage", "error", "checksums", "runner"}
+_OUR_KEYS = {"best", "winner", "optimum", "extras", "usage", "error", "checksums", "runner"}
 
 
 class ResultError(ValueError):
@@ -73,6 +74,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     descriptors: list[Column] = []
     artifacts: dict[str, str | Artifact] = {}
     convergence_metrics: list[str] = []
+    extras: Extras | None = None
     usage: Usage | None = None
     error: RunError | str | None = None
     qd: dict[str, Any] | None = None

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from evostudy.pipeline.results._figures import Extras
+
 Status = Literal["completed", "skipped", "cancelled", "timed_out", "failed", "interrupted"]
 
 
@@ -83,6 +85,8 @@ class Outcome(msgspec.Struct, kw_only=True):
     artifacts: dict[str, str] = {}
     """Files by role, relative to the run folder."""
     convergence_metrics: list[str] = msgspec.field(default_factory=lambda: ["best_quality"])
+    extras: Extras | None = None
+    """Tables for the bundle to combine, and figures for it to draw. See `with_extras`."""
     usage: Usage | None = None
     error: RunError | None = None
     workers: int = 1

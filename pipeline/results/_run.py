@@ -40,7 +40,8 @@ class Run:
         if path is None:
             known = ", ".join(self.manifest.links) or "none"
             raise ResultError(f"{self.location} has no artifact '{role}'; it has: {known}")
-        return decode_table(self.read(path), path)
+        texts = self.manifest.extras.tables.get(role, ()) if self.manifest.extras else ()
+        return decode_table(self.read(path), path, texts)
 
 
 def open_run(location: str, read_file: ReadFile) -> Run:

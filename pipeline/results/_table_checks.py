@@ -23,6 +23,8 @@ _ARCHIVE_COLUMNS = ("niche_id", "quality_train", "visit_count", "descriptor_*", 
 
 def check_table(manifest: Manifest, role: str, table: pa.Table) -> Faults:
     """Producers name roles freely, such as `mo_pareto`, so a role's last word decides."""
+    if manifest.extras and role in manifest.extras.tables:
+        return
     if role.endswith("convergence"):
         yield from _check_convergence(manifest, table)
     elif role.endswith("pareto"):

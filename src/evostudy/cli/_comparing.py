@@ -47,7 +47,7 @@ def compare(arguments: Namespace) -> int:
 
 def _show_runs(runs: pa.Table) -> None:
     locations = runs["run"].to_pylist()
-    shared = os.path.commonprefix(locations).rpartition("/")[0]
+    shared = "/".join(os.path.commonprefix([location.split("/")[:-1] for location in locations]))  # noqa: RUF071 - of lists
     short = pa.array([location.removeprefix(f"{shared}/") for location in locations])
     _show(runs.set_column(0, "run", short))
 

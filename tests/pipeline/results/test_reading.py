@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evostudy import ResultError, load_run, validate
+from evostudy import ResultError, compare, load_run, validate
 from evostudy.pipeline.results import decode_table, encode_manifest, encode_record, encode_table
 
 MANIFEST = {
@@ -179,3 +179,12 @@ def test_real_runs_read_as_their_model_labels_say(folder, findings):
     # That a skipped arm did run shows only in the prose of its reason.
     conforms = findings.startswith(("ok", "ran-but-skipped"))
     assert bool(found(folder, "error", strict=True)) != conforms
+
+
+def test_runs_without_definitions_are_only_described(tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        write_run(tmp_path / name)
+    found = compare([tmp_path])
+    assert (found.runs["actual_evaluations"].to_pylist(), found.ranking) == ([12, 12], None)
+    assert "not established" in found.warnings[0]

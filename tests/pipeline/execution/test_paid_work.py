@@ -1,0 +1,113 @@
+"""Money is spent once, and never past the cap."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from benchmarks.model_server import failure
+from evostudy.pipeline.execution import _leases
+from evostudy.pipeline.settings import Refusal
+from evostudy.pipeline.storage import open_store
+from tests import paid
+from tests.studies import (
+    due_cells,
+    fill,
+    launch,
+    manifests,
+    run_cells,
+    start_command,
+    wait_until,
+    write_study,
+)
+
+
+def test_two_launchers_never_pay_for_the_same_cell(tmp_path):
+    with paid.server() as server, ThreadPoolExecutor(2) as threads:
+        study = write_study(tmp_path, **paid.paid_study(server), seeds=3)
+        first, second = threads.map(run_cells, [study] * 2)
+    assert (len(first | second), first & second) == (3, set())
+    assert (len(server.requests), due_cells(study)) == (9, set())
+
+
+def test_another_machine_resumes_a_dead_launchers_run_from_the_store(tmp_path, s3, monkeypatch):
+    released = threading.Event()
+
+    def stall_at_the_fourth(body):
+        if len(server.requests) == 4:
+            released.wait(120)
+        return paid.reply(body)
+
+    with paid.server(stall_at_the_fourth) as server:
+        study = write_study(tmp_path, **paid.paid_study(server, calls=5), seeds=1, storage=s3)
+        with start_command("run", study, EVOSTUDY_HOME=str(tmp_path / "elsewhere")) as launcher:
+            wait_until(lambda: len(server.requests) == 4 and paid.synced_replies(s3) == 3)
+            launcher.kill()
+        released.set()
+        monkeypatch.setattr(_leases.Leases, "_is_alive", lambda *_: False)
+        run_cells(study)
+    (run,) = manifests(study).values()
+    assert (run["status"], run["usage"]["model_calls"]) == ("completed", 5)
+    assert (len(server.requests), paid.repeats(server)) == (6, 1)  # Only the unanswered call.
+
+
+def test_a_lease_ends_with_its_holders_heartbeat(tmp_path, monkeypatch):
+    store = open_store(str(tmp_path / "store"))
+    holder, rival = (_leases.Leases(store, name, lambda: None) for name in ("aa", "bb"))
+    with holder.hold("cell") as held:
+        monkeypatch.setenv("EVOSTUDY_HOME", str(tmp_path / "another machine"))
+        with rival.hold("cell") as taken_early:
+            store.write("launchers/aa", b"%f" % (time.time() - _leases.EXPIRY_SECONDS - 1))
+        with rival.hold("cell") as taken_late:
+            assert (held, taken_early, taken_late) == (True, False, True)
+    holder.close()
+    rival.close()
+
+
+def test_a_launcher_that_loses_the_store_stops_before_others_take_over(tmp_path, monkeypatch):
+    monkeypatch.setattr(_leases, "HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr(_leases, "EXPIRY_SECONDS", 0.2)
+    lost = threading.Event()
+    leases = _leases.Leases(open_store(str(tmp_path / "store")), "aa", lost.set)
+    with leases.hold("cell"):
+        (tmp_path / "store").rename(tmp_path / "gone")
+        (tmp_path / "store").symlink_to("/dev/null")
+        assert lost.wait(30)
+    leases.close()
+
+
+def test_an_outage_stops_a_run_and_the_next_launch_continues_it(tmp_path):
+    with paid.server(
+        lambda body: failure(401) if len(server.requests) == 3 else paid.reply(body)
+    ) as server:
+        study = write_study(tmp_path, **paid.paid_study(server), seeds=1)
+        statuses = [
+            run_cells(study) and manifests(study)["evolve", "task", 1]["status"] for _ in range(2)
+        ]
+    assert (statuses, len(server.requests)) == (["interrupted", "completed"], 4)
+
+
+def test_the_cap_holds_over_seeds_and_replications(tmp_path):
+    with paid.server() as server:
+        study = write_study(
+            tmp_path, **paid.paid_study(server, calls=2, dollars=2), seeds=2, max_dollars=2.7
+        )
+        with launch(study, "execution.workers=2") as opened:
+            # Both budgets do not fit at once, but the second fits after the first has settled.
+            assert len(fill(opened)) == 2
+            assert len(fill(opened, replicate=True)) == 1
+            assert opened.spent_dollars() == pytest.approx(6 * paid.DOLLARS_PER_CALL)
+    assert len(server.requests) == 6
+
+
+def test_a_cap_needs_dollar_budgets_and_work_needs_its_key(tmp_path):
+    with paid.server() as server:
+        study = write_study(tmp_path, **paid.paid_study(server))
+    with pytest.raises(Refusal, match=r"needs budget\.dollars"):
+        launch(study, "max_dollars=1")
+    with (
+        launch(study, "arms.evolve.model.api_key_env=UNSET_KEY") as opened,
+        pytest.raises(Refusal, match="UNSET_KEY"),
+    ):
+        opened.check_ready(opened.due(None))

@@ -1,0 +1,31 @@
+import pytest
+
+from evostudy.pipeline.storage import StorageError
+from evostudy.pipeline.storage._remote import RemoteStore
+from tests.studies import due_cells, fill, launch, manifests, run_cells, write_study
+
+
+def test_runs_that_could_not_be_uploaded_are_uploaded_next_time(tmp_path, s3, monkeypatch):
+    def unreachable(*_):
+        raise StorageError("the server is down")
+
+    study = write_study(tmp_path, storage=s3)
+    with launch(study) as opened, monkeypatch.context() as outage:
+        outage.setattr(RemoteStore, "write_many", unreachable)
+        with pytest.raises(StorageError, match="Finished runs are kept"):
+            fill(opened)
+    assert len(due_cells(study)) == 2
+    assert run_cells(study) == set()
+    assert [run["status"] for run in manifests(study).values()] == ["completed"] * 2
+
+
+def test_looking_at_stored_runs_reads_none_of_them(tmp_path, s3, monkeypatch):
+    study = write_study(tmp_path, storage=s3, seeds=12)
+    with launch(study) as opened:
+        fill(opened)
+        opened.states()
+    read, read_many = [], RemoteStore.read_many
+    monkeypatch.setattr(
+        RemoteStore, "read_many", lambda store, paths: read.extend(paths) or read_many(store, paths)
+    )
+    assert (due_cells(study), read) == (set(), [])
