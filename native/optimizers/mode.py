@@ -17,6 +17,10 @@ from evostudy.native.optimizers.variation import Chances, three_others
 
 Pool = tuple[Floats, Floats, Floats]
 
+# Differences cannot move a coordinate on which all members agree, so some trials get a normal step.
+_KICK_CHANCE = 0.2
+_KICK_SHARE = 0.1
+
 
 def new_pool(size: int, dimension: int, width: int) -> Pool:
     """An empty pool for a population of `size`, whose rows of values are `width` long."""
@@ -46,7 +50,11 @@ def evolve(
     crossover: tuple[float, float],
     until: int,
 ) -> None:
-    """Run whole generations until the meter has counted `until` evaluations, or has stopped."""
+    """Run whole generations until the meter has counted `until` evaluations, or has stopped.
+
+    Each trial draws F from the range `mutation` and takes one of the two rates in `crossover`: a
+    low one suits separable problems, and a high one the others.
+    """
     points, _, costs = pool
     size, dimension = len(points) // 2, points.shape[1]
     members, trials = points[size:], points[:size]
@@ -83,9 +91,9 @@ def _breed(
             mutant = min(max(mutant, lower[j]), upper[j])
             parent = members[i, j]
             trials[i, j] = mutant if chances[i, j] <= threshold else parent
-        if uniform(stream) < 0.2:
+        if uniform(stream) < _KICK_CHANCE:
             j = below(stream, dimension)
-            moved = trials[i, j] + 0.1 * normal(stream) * (upper[j] - lower[j])
+            moved = trials[i, j] + _KICK_SHARE * normal(stream) * (upper[j] - lower[j])
             trials[i, j] = min(max(moved, lower[j]), upper[j])
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from evostudy.native.calls import now
 from evostudy.native.compiling import Floats
-from evostudy.pipeline.methods import RunRequest
+from evostudy.pipeline.methods import Budget, RunRequest
 from evostudy.pipeline.optimizers._findings import CONVERGENCE, work_details
 from evostudy.pipeline.optimizers.search import Search
 from evostudy.pipeline.problems.numeric.loaded import as_rows
@@ -44,31 +44,39 @@ class Collection:
     """The record of a search for a set of points. It writes the run's files."""
 
     def __init__(self, search: Search) -> None:
-        self._search, self._problem = search, search.problem
+        self._search, self.problem = search, search.problem
         self._history: dict[str, list[Any]] = defaultdict(list)
-        self._overdue = False
+        self._began, self._overdue = now(), False
 
     def members(self) -> Members:
         """The feasible points that the run reports, with integer coordinates rounded."""
         raise NotImplementedError
 
-    def outcome(self, request: RunRequest, began: float, validation_deadline: float) -> Outcome:
-        """Validate, select the winner and write the tables. `began` is on the meter's clock."""
+    def outcome(self, request: RunRequest) -> Outcome:
+        """Validate, select the winner and write the tables."""
         raise NotImplementedError
 
     def _log(self, **metrics: float | None) -> None:
-        row = {"evaluations": self._search.evaluations, "elapsed_seconds": now(), **metrics}
+        row = {
+            "evaluations": self._search.evaluations,
+            "elapsed_seconds": now() - self._began,
+            **metrics,
+        }
         for name, value in row.items():
             self._history[name].append(value)
 
-    def _validate(self, members: Members, chosen: NDArray[Any], deadline: float) -> Validation:
+    def _validate(self, members: Members, chosen: NDArray[Any], budget: Budget) -> Validation:
         """Evaluate the chosen members on the validation data, in their order, while time lasts."""
-        problem, count = self._problem, len(members.costs)
+        problem, count = self.problem, len(members.costs)
         values, qualities = np.full((count, problem.width), np.nan), np.full(count, np.nan)
         tried = np.zeros(count, bool)
-        for index in chosen if problem.validate else ():
-            self._overdue = now() >= deadline
-            if self._overdue or problem.validate is None:
+        if problem.validate is None:
+            return Validation(values, qualities, tried)
+        # Half of the grace period is left for writing the files.
+        deadline = self._began + (budget.wall_seconds or math.inf) + budget.grace_seconds / 2
+        for index in chosen:
+            if now() >= deadline:
+                self._overdue = True
                 break
             result = problem.validate(members.points[index].copy())
             values[index] = as_rows([result], problem.width, "the validation function")[0]
@@ -78,21 +86,15 @@ class Collection:
 
     def _named(self, prefix: str, values: Floats, suffix: str = "") -> Columns:
         """The objectives, constraints or descriptors among rows of values, as columns."""
-        outputs = self._problem.outputs
-        names = [
-            *(objective.column.column for objective in outputs.objectives),
-            *(f"constraint_{name}" for name in outputs.constraints),
-            *(descriptor.column.column for descriptor in outputs.descriptors),
-        ]
         return {
             name + suffix: cells(values[:, index])
-            for index, name in enumerate(names)
+            for index, name in enumerate(self.problem.outputs.columns)
             if name.startswith(prefix)
         }
 
     def _write_points(self, path: Path, columns: Columns, points: Floats) -> None:
         """Write a table that ends in the decisions, and in what the problem decodes from them."""
-        problem = self._problem
+        problem = self.problem
         names = problem.decisions or range(points.shape[1])
         columns |= {f"decision_{n}": x for n, x in zip(names, points.T.copy(), strict=True)}
         decoded = [problem.decode(x.copy()) for x in points] if problem.decode else []
@@ -108,13 +110,10 @@ class Collection:
         members: Members,
         validation: Validation,
         winner: int | None,
-        began: float,
     ) -> Outcome:
         """Write the convergence table, and say all that does not depend on the formulation."""
-        problem, search = self._problem, self._search
-        seconds = np.subtract(self._history["elapsed_seconds"], began)
-        history = self._history | {"elapsed_seconds": seconds}
-        write_table(folder / CONVERGENCE, history)
+        problem, search = self.problem, self._search
+        write_table(folder / CONVERGENCE, self._history)
         reason = "wall_seconds" if self._overdue else search.stop.name.lower()
         work = validation.values[validation.tried, problem.width - len(problem.work) :]
         outcome = Outcome(
@@ -126,10 +125,10 @@ class Collection:
             objectives=[objective.column for objective in problem.outputs.objectives],
             descriptors=[descriptor.column for descriptor in problem.outputs.descriptors],
             artifacts={"convergence": CONVERGENCE},
-            convergence_metrics=list(history)[2:],
+            convergence_metrics=list(self._history)[2:],
             details={
                 **problem.describe(),
-                "search_seconds": float(seconds[-1]),
+                "search_seconds": self._history["elapsed_seconds"][-1],
                 "invalid_evaluations": int(search.tally["invalid"]),
                 "validation_evaluations": int(validation.tried.sum()),
                 **work_details(problem.work, search.work, work.sum(axis=0)),

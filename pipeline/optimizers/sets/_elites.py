@@ -48,17 +48,17 @@ class Elites(Collection):
     def members(self) -> Members:
         """The elites, in the order of their niches."""
         elites = Members(*self.archive[:3]).take(self._occupied())
-        return elites._replace(points=self._problem.rounded(elites.points))
+        return elites._replace(points=self.problem.rounded(elites.points))
 
-    def outcome(self, request: RunRequest, began: float, validation_deadline: float) -> Outcome:
+    def outcome(self, request: RunRequest) -> Outcome:
         elites, niches = self.members(), self._niches
         best_first = np.argsort(elites.costs, stable=True)
-        validation = self._validate(elites, best_first, validation_deadline)
-        qualities = validation.qualities if self._problem.validate else elites.costs
+        validation = self._validate(elites, best_first, request.budget)
+        qualities = validation.qualities if self.problem.validate else elites.costs
         winner = None if np.isnan(qualities).all() else int(np.nanargmin(qualities))
         self._write_archive(request.folder, elites, validation, winner)
 
-        outcome = self._conclude(request.folder, elites, validation, winner, began)
+        outcome = self._conclude(request.folder, elites, validation, winner)
         outcome.formulation = "qd"
         outcome.artifacts["qd_archive"] = _ARCHIVE
         described = elites.values[:, niches.first_column :][:, : len(niches.lower)]
@@ -105,7 +105,7 @@ class Elites(Collection):
         return {f"grid_{name}": index.copy() for name, index in zip(names, indices, strict=False)}
 
     def _write_centres(self, folder: Path) -> None:
-        niches, descriptors = self._niches, self._problem.outputs.descriptors
+        niches, descriptors = self._niches, self.problem.outputs.descriptors
         centres = niches.lower + niches.centres * (niches.upper - niches.lower)
         columns = {d.column.column: x for d, x in zip(descriptors, centres.T.copy(), strict=True)}
         write_table(folder / _CENTRES, {"niche_id": np.arange(self._count), **columns})

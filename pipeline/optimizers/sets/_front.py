@@ -34,7 +34,7 @@ class Front(Collection):
     def observe(self, population: Members) -> None:
         """Add a row to the convergence table."""
         self._population, costs = population, population.costs
-        feasible = population.values[costs < INFEASIBLE, : self._problem.objectives]
+        feasible = population.values[costs < INFEASIBLE, : self.problem.objectives]
         self._feasible.append(feasible)
         best = float(costs.min()) if len(feasible) else None
         self._log(best_quality=best, feasible_population=len(feasible))
@@ -44,13 +44,13 @@ class Front(Collection):
         feasible = self._population.take(self._population.costs < INFEASIBLE)
         front = feasible.take(_is_nondominated(self._feasible[-1]))
         front = front.take(np.argsort(front.values[:, 0], stable=True))
-        return front._replace(points=self._problem.rounded(front.points))
+        return front._replace(points=self.problem.rounded(front.points))
 
-    def outcome(self, request: RunRequest, began: float, validation_deadline: float) -> Outcome:
-        problem, front = self._problem, self.members()
+    def outcome(self, request: RunRequest) -> Outcome:
+        problem, front = self.problem, self.members()
         regrets = self._regrets(front.values, front.costs, front)
         preferred = np.argsort(regrets, stable=True)
-        validation = self._validate(front, preferred[: problem.shortlist], validation_deadline)
+        validation = self._validate(front, preferred[: problem.shortlist], request.budget)
         if problem.validate:
             regrets = self._regrets(validation.values, validation.qualities, front)
         compromise = None if np.isnan(regrets).all() else int(np.nanargmin(regrets))
@@ -59,7 +59,7 @@ class Front(Collection):
         fronts = [points[_is_nondominated(points)] for points in self._feasible]
         self._history["pareto_population"] = [len(points) for points in fronts]
         details, artifacts = self._measure(request, fronts)
-        outcome = self._conclude(request.folder, front, validation, compromise, began)
+        outcome = self._conclude(request.folder, front, validation, compromise)
         outcome.formulation = "mo"
         outcome.details |= details
         outcome.artifacts |= {"pareto": _PARETO, **artifacts}
@@ -71,8 +71,8 @@ class Front(Collection):
         With weights, that is the quality. Without them it is the largest shortfall from the
         front's best in any objective, as a share of the front's range in it.
         """
-        count = self._problem.objectives
-        if self._problem.outputs.weights is not None or not len(front.costs):
+        count = self.problem.objectives
+        if self.problem.outputs.weights is not None or not len(front.costs):
             return qualities
         best, span = front.values[:, :count].min(axis=0), np.ptp(front.values[:, :count], axis=0)
         shortfalls = (values[:, :count] - best) / np.where(span > 0, span, np.inf)
@@ -81,18 +81,13 @@ class Front(Collection):
     def _write_front(
         self, folder: Path, front: Members, validation: Validation, compromise: int | None
     ) -> None:
-        """Without a feasible point, the table shows the one that came nearest."""
-        problem, costs = self._problem, self._population.costs
-        feasible, roles = bool(len(front.costs)), [[] for _ in front.costs]  # type: ignore[var-annotated]
+        feasible = len(front.costs) > 0
+        front = front if feasible else self._nearest_to_feasible()
+        roles: list[list[str]] = [[] for _ in front.costs]
         if compromise is not None:
             roles[compromise].append("compromise")
-        for index, objective in enumerate(problem.outputs.objectives if feasible else ()):
-            roles[np.lexsort((front.costs, front.values[:, index]))[0]].append(
-                f"best_{objective.name}"
-            )
-        if not feasible and costs.min() < INVALID:
-            front = self._population.take(costs.argmin(keepdims=True))
-            front, roles = front._replace(points=problem.rounded(front.points)), [[]]
+        for k, objective in enumerate(self.problem.outputs.objectives if feasible else ()):
+            roles[np.lexsort((front.costs, front.values[:, k]))[0]].append(f"best_{objective.name}")
         columns = {
             "point_id": np.arange(len(roles)),
             "feasible": flags(front.costs < INFEASIBLE),
@@ -101,7 +96,7 @@ class Front(Collection):
             "role": [";".join(names) or None for names in roles],
             "quality_train": cells(np.where(front.costs < INFEASIBLE, front.costs, np.nan)),
         }
-        if problem.validate and feasible:
+        if self.problem.validate and feasible:
             held_out = self._named("objective_", validation.values)
             columns |= {
                 "quality_validation": cells(validation.qualities),
@@ -110,11 +105,19 @@ class Front(Collection):
             }
         self._write_points(folder / _PARETO, columns, front.points)
 
+    def _nearest_to_feasible(self) -> Members:
+        """One member, or none if none is even valid."""
+        costs = self._population.costs
+        nearest = self._population.take(
+            np.argsort(costs, stable=True)[: int(costs.min() < INVALID)]
+        )
+        return nearest._replace(points=self.problem.rounded(nearest.points))
+
     def _measure(
         self, request: RunRequest, fronts: list[Floats]
     ) -> tuple[dict[str, object], dict[str, str]]:
         """Log the indicators of a declared reference. Returns its manifest keys and artifacts."""
-        reference = self._problem.outputs.reference
+        reference = self.problem.outputs.reference
         if reference is None:
             return {}, {}
         # Feasible points are finite, but moocore would take those beyond the reference silently.
@@ -130,7 +133,7 @@ class Front(Collection):
             self._history["igd_plus"] = [
                 moocore.igd_plus(points, ref=ideal) if len(points) else None for points in fronts
             ]
-            names = [objective.column.column for objective in self._problem.outputs.objectives]
+            names = [objective.column.column for objective in self.problem.outputs.objectives]
             columns = dict(zip(names, ideal.T.copy(), strict=True))
             write_table(request.folder / _REFERENCE_FRONT, columns)
             artifacts["reference_front"] = _REFERENCE_FRONT

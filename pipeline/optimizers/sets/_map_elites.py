@@ -70,7 +70,7 @@ class MapElites(SetMethod, frozen=True):
             )
         return self.scalar_misfit(problem)
 
-    def prepare(self, problem: "LoadedProblem") -> None:
+    def prepare_for(self, problem: "LoadedProblem") -> None:
         from evostudy.pipeline.optimizers.sets._tessellation import even_centres
 
         if self.centers:

@@ -1,7 +1,9 @@
 """What the methods that return a set share."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
 
 from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.optimizers._method import NumericMethod
@@ -14,13 +16,16 @@ if TYPE_CHECKING:
     from evostudy.pipeline.optimizers.sets._collection import Collection, Members
     from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 
+FrontPopulation = Annotated[int, msgspec.Meta(ge=4, le=20_000)]
+"""Selection compares every pair of points."""
+
 _ROW_SPACING = 0.05
 
 
 class SetMethod(NumericMethod, frozen=True, kw_only=True):
     """One search, whose result is all that it holds at its end."""
 
-    def prepare(self, problem: "LoadedProblem") -> None:
+    def prepare_for(self, problem: "LoadedProblem") -> None:
         """Do what set-up depends on the problem, before the clock starts."""
 
     def collect(self, search: "Search") -> "Collection":

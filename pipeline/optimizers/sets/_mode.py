@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 
 from evostudy.pipeline.optimizers._kernels import Weight, WeightRange
-from evostudy.pipeline.optimizers.sets._methods import FrontMethod, next_row
+from evostudy.pipeline.optimizers.sets._methods import FrontMethod, FrontPopulation, next_row
 from evostudy.pipeline.settings import Probability
 
 if TYPE_CHECKING:
     from evostudy.pipeline.optimizers.search import Search
     from evostudy.pipeline.optimizers.sets._collection import Members
 
-FrontPopulation = Annotated[int, msgspec.Meta(ge=4, le=20_000)]
-"""Selection compares every pair of points."""
 TwoRates = Annotated[tuple[Probability, ...], msgspec.Meta(min_length=2, max_length=2)]
 
 

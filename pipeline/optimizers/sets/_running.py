@@ -7,6 +7,8 @@ import numpy as np
 
 from evostudy.native.calls import now
 from evostudy.pipeline.methods import RunRequest
+from evostudy.pipeline.optimizers._crew import Crew
+from evostudy.pipeline.optimizers._crew_member import Brief
 from evostudy.pipeline.optimizers._retry import retry_seed
 from evostudy.pipeline.optimizers.search import Search
 from evostudy.pipeline.optimizers.sets._collection import Collection, cells
@@ -16,7 +18,7 @@ from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 from evostudy.pipeline.results import Outcome, encode_table
 
 _REHEARSED_EVALUATIONS = 200
-"""More than any first population, by default."""
+"""More than any method's default first population."""
 
 
 def run_set_method(method: SetMethod, request: RunRequest) -> Outcome:
@@ -24,43 +26,43 @@ def run_set_method(method: SetMethod, request: RunRequest) -> Outcome:
     assert isinstance(request.problem, NumericProblem)
     problem = request.problem.load(request.root)
     _rehearse(type(method))
-    method.prepare(problem)
-    request.start_clock()  # A probe can hang like any other call.
-    problem = problem.probed()
-    collection, began = _search(method, request, problem)
-    if problem.compiled:
-        members = collection.members()
-        best = members.points[np.argsort(members.costs)[: problem.shortlist]]
-        if doubt := problem.compiled.audit(problem, best):
-            # Only a function without side effects is compiled, so starting over leaves no trace.
-            collection, began = _search(method, request, problem.interpreted(doubt))
-    # Half of the grace period is left for writing the files.
-    seconds = (request.budget.wall_seconds or math.inf) + request.budget.grace_seconds / 2
-    outcome = collection.outcome(request, began, began + seconds)
-    outcome.details["parameters"] = method.resolved(len(problem.lower))
+    method.prepare_for(problem)
+    collection, crew = _search(method, request, problem)
+    problem, members = collection.problem, collection.members()
+    best = members.points[np.argsort(members.costs)[: problem.shortlist]]
+    if problem.compiled and (doubt := problem.compiled.audit(problem, best)):
+        # Only a function without side effects is compiled, so starting over leaves no trace.
+        collection, crew = _search(method, request, problem.interpreted(doubt))
+    outcome = collection.outcome(request)
+    outcome.workers = crew.size
+    outcome.details |= {**crew.details, "parameters": method.resolved(len(problem.lower))}
     return outcome
 
 
 def _search(
     method: SetMethod, request: RunRequest, problem: LoadedProblem
-) -> tuple[Collection, float]:
-    """What the search collected, and when it began."""
-    request.start_clock()
-    budget, began = request.budget, now()
+) -> tuple[Collection, Crew]:
+    budget = request.budget
+    assert isinstance(request.problem, NumericProblem)
     assert budget.evaluations is not None
-    search = Search(
-        problem,
-        retry_seed(request.seed, 0),
-        budget.evaluations,
-        root=request.root,
-        overshoot=method.overshoot(len(problem.lower)),
-        target=budget.target,
-        deadline=began + (budget.wall_seconds or math.inf),
-    )
-    try:
-        return method.collect(search), began
-    finally:
-        search.raise_any_error()
+    with Crew(Brief(request.problem, method, request.root, request.seed)) as crew:
+        request.start_clock()  # A probe can hang like any other call.
+        problem = problem.probed()
+        request.start_clock()
+        search = Search(
+            problem,
+            retry_seed(request.seed, 0),
+            budget.evaluations,
+            root=request.root,
+            overshoot=method.overshoot(len(problem.lower)),
+            target=budget.target,
+            deadline=now() + (budget.wall_seconds or math.inf),
+            delegate=crew.delegate(problem),
+        )
+        try:
+            return method.collect(search), crew
+        finally:
+            search.raise_any_error()
 
 
 @cache

@@ -92,6 +92,19 @@ class Outputs:
             _check_per_objective("the reference's 'point'", self.reference.point, count)
 
     @property
+    def columns(self) -> list[str]:
+        """What tables call the values of a row."""
+        return [
+            *(objective.column.column for objective in self.objectives),
+            *(f"constraint_{name}" for name in self.constraints),
+            *(descriptor.column.column for descriptor in self.descriptors),
+        ]
+
+    @property
+    def effective_weights(self) -> tuple[float, ...]:
+        return self.weights or (1.0,) * len(self.objectives)
+
+    @property
     def has_scalar(self) -> bool:
         """Whether the problem itself says which of any two points is better."""
         return len(self.objectives) == 1 or self.weights is not None
