@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from evostudy.pipeline.results import FinalScore, Winner
+from evostudy.pipeline.results import FinalScore, FinishedRun, Winner
 from evostudy.pipeline.settings import Settings
 
 
@@ -36,9 +36,21 @@ class Problem(Settings, frozen=True):
     def check(self, root: Path) -> None:
         """Raise `Refusal` for a missing file or name, without running the user's code."""
 
+    def check_ready(self, root: Path) -> None:
+        """Raise `Refusal` for a missing package. Runs only when there is work to do."""
+
     def sources(self, root: Path) -> set[Path]:
         """The user's files whose contents decide search and selection."""
         return set()
+
+    @property
+    def has_extras(self) -> bool:
+        """Whether `make_extras` follows each completed run."""
+        return False
+
+    def make_extras(self, root: Path, run: FinishedRun) -> tuple[dict[str, Any], list[Any]]:
+        """Tables and figures, as `with_extras` takes them. Runs outside budget and timing."""
+        raise NotImplementedError
 
     def final_data(self, root: Path) -> FinalData | None:
         """None for a problem that has no final test."""

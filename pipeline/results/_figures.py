@@ -1,4 +1,4 @@
-"""Figures that a run describes as plain data, so that drawing them executes nothing of the run's."""
+"""Figures that a run describes as plain data, so that drawing them executes none of its code."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Literal

@@ -8,6 +8,7 @@ from evostudy.pipeline.user_code._references import (
     hash_files,
     import_closure,
     reference_sources,
+    split_reference,
 )
 
 __all__ = [
@@ -19,4 +20,5 @@ __all__ = [
     "import_closure",
     "load_reference",
     "reference_sources",
+    "split_reference",
 ]

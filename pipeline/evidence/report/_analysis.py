@@ -15,6 +15,7 @@ from evostudy.pipeline.evidence.report import _suite as suite
 from evostudy.pipeline.evidence.report._charting import ecdf_chart, ranking_chart
 from evostudy.pipeline.evidence.report._contest import Contest
 from evostudy.pipeline.evidence.report._csv import table_of
+from evostudy.pipeline.evidence.report._extras import ExtraEvidence
 from evostudy.pipeline.evidence.report._findings import Findings, examine
 from evostudy.pipeline.evidence.report._fronts import FrontRow
 from evostudy.pipeline.evidence.report._indicators import IndicatorRow
@@ -67,9 +68,11 @@ class Analysis:
     ) -> None:
         self.record = record
         self.problems: dict[str, Findings] = {}
+        self.extras = ExtraEvidence()
         stems, stride = FileNames(), math.ceil(len(record.problems) / MAX_FEATURED_PROBLEMS)
         for place, contest in enumerate(_read_contests(record, open_run)):
             visit(contest)
+            self.extras.add(contest)
             stem = None if place % stride else stems.claim(contest.name)
             self.problems[contest.name] = examine(contest, record.alpha, stem)
         arms = [name for name, arm in record.arms.items() if arm.excluded is None]
@@ -118,7 +121,7 @@ class Analysis:
     def charts(self) -> list[Chart]:
         by_section = self.gather(lambda found: found.charts.values())
         own = [chart for charts in by_section for chart in charts]
-        return [*self.ranking_charts, *self.ecdf_charts, *own]
+        return [*self.ranking_charts, *self.ecdf_charts, *own, *self.extras.charts]
 
     def gather(self, rows_of: Callable[[Findings], Iterable[Row]]) -> list[Row]:
         return [row for found in self.problems.values() for row in rows_of(found)]
@@ -148,6 +151,7 @@ class Analysis:
             "final_ranking": table_of(suite.RankRow, self.final.ranks),
             "final_pairwise": table_of(suite.PairRow, self.final.pairs),
             "lineage": table_of(LineageRow, steps),
+            **self.extras.tables(),
         }
         return always | {name: table for name, table in optional.items() if len(table)}
 

@@ -2,8 +2,9 @@
 
 import hashlib
 import math
+from importlib.util import find_spec
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 
@@ -22,8 +23,10 @@ from evostudy.pipeline.problems.numeric._outputs import (
     Reference,
     check_names,
 )
+from evostudy.pipeline.problems.numeric._parameters import bind, check_taken, check_values
 from evostudy.pipeline.problems.numeric._problem import NumericProblem
-from evostudy.pipeline.results import FinalScore, Manifest, Outcome, Winner
+from evostudy.pipeline.results import FinalScore, FinishedRun, Manifest, Outcome, Winner
+from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.user_code import (
     check_reference,
     definition_digest,
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
     from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 
 _WorkName = Annotated[str, msgspec.Meta(pattern=r"^[a-z][a-z0-9_]*$")]
+_Identifier = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 _MANIFEST_KEYS = {*Manifest.__struct_fields__, *Outcome.__struct_fields__, "bounds", "parameters"}
 
 
@@ -44,7 +48,7 @@ class Function(NumericProblem, frozen=True):
     """Functions of `x`, each named as `file.py:name`, over a box."""
 
     kind = "function"
-    incidental = frozenset({"final", "final_files"})
+    incidental = frozenset({"final", "final_files", "requires"})
 
     objective: str
     lower: Coordinates
@@ -76,6 +80,12 @@ class Function(NumericProblem, frozen=True):
     decisions: tuple[str, ...] = ()
     decode: str | None = None
     compile: bool = True
+    parameters: dict[_Identifier, Any] = {}
+    """Passed by keyword to those of the functions that take them."""
+    requires: tuple[_Identifier, ...] = ()
+    """Top-level modules that the functions import. A missing one is refused before any work."""
+    extras: str | None = None
+    """Takes a `FinishedRun`, and returns a dict of further `tables` and `figures`."""
 
     def __post_init__(self) -> None:
         check_box(self._size, self.lower, self.upper, self.start, self.integers)
@@ -84,6 +94,8 @@ class Function(NumericProblem, frozen=True):
         if isinstance(self.starts, list):
             self._check_starts(self.starts)
         self.outputs()
+        for name, value in self.parameters.items():
+            check_values(name, value)
         check_names("decision", self.decisions)
         if self.decisions and len(self.decisions) != self._size:
             raise ValueError(
@@ -109,7 +121,7 @@ class Function(NumericProblem, frozen=True):
     @property
     def _search_references(self) -> list[str]:
         named = self.objective, self.constraints, self.validation, self.starts, self.decode
-        return [reference for reference in named if isinstance(reference, str)]
+        return [reference for reference in (*named, self.extras) if isinstance(reference, str)]
 
     @property
     def _data_files(self) -> tuple[str, ...]:
@@ -139,11 +151,20 @@ class Function(NumericProblem, frozen=True):
         )
 
     def check(self, root: Path) -> None:
-        for reference in (*self._search_references, self.final):
-            if reference is not None:
-                check_reference(root, reference)
+        references = [*self._search_references, *filter(None, [self.final])]
+        for reference in references:
+            check_reference(root, reference)
+        if self.parameters:
+            check_taken(root, references, self.parameters)
         _declared_files(root, self.data + self.final_files)
         self.reference_front(root)
+
+    def check_ready(self, root: Path) -> None:
+        if missing := [module for module in self.requires if find_spec(module) is None]:
+            raise Refusal(
+                f"it requires {', '.join(missing)}, which Python cannot find; "
+                "install what provides it, and run the study again"
+            )
 
     def sources(self, root: Path) -> set[Path]:
         code = {file for ref in self._search_references for file in reference_sources(root, ref)}
@@ -172,20 +193,19 @@ class Function(NumericProblem, frozen=True):
             Part,
             compile_parts,
             join_parts,
-            load_function,
         )
 
         outputs, starts = self.outputs(), self._load_starts(root)
         width, scores = len(self._row), self._returned_columns
-        parts = [Part(self.objective, load_function(root, self.objective), scores)]
+        parts = [Part(self.objective, self._function(root, self.objective), scores)]
         if self.constraints is not None:
-            function = load_function(root, self.constraints)
+            function = self._function(root, self.constraints)
             pooled = not (self.constraint_count or self.constraint_names)
             columns = tuple(sorted(set(range(width)) - set(scores)))
             parts.append(Part(self.constraints, function, columns, pooled))
         validate = None
         if self.validation is not None:
-            held_out = Part(self.validation, load_function(root, self.validation), scores)
+            held_out = Part(self.validation, self._function(root, self.validation), scores)
             validate = join_parts([held_out], width)
         compiled = compile_parts(parts, width) if self.compile else "the study sets compile: false"
         problem = LoadedProblem(
@@ -202,19 +222,23 @@ class Function(NumericProblem, frozen=True):
             shortlist=self.shortlist,
             optimum=self.optimum,
             decisions=self.decisions,
-            decode=None if self.decode is None else load_function(root, self.decode),
+            decode=None if self.decode is None else self._function(root, self.decode),
         )
         return problem.interpreted(compiled) if isinstance(compiled, str) else problem
+
+    def _function(self, root: Path, reference: str, given: int = 1) -> Any:
+        from evostudy.pipeline.problems.numeric.user_functions import load_function
+
+        return bind(load_function(root, reference), self.parameters, given)
 
     def _load_starts(self, root: Path) -> "Floats":
         import numpy as np
 
         from evostudy.pipeline.problems.numeric.loaded import as_numbers
-        from evostudy.pipeline.problems.numeric.user_functions import load_function
 
         starts = [] if self.start is None else [per_coordinate(self.start, self._size)]
         if isinstance(self.starts, str):
-            returned = load_function(root, self.starts)()
+            returned = self._function(root, self.starts, given=0)()
             starts = [as_numbers(x, self._size, f"for each start, {self.starts}") for x in returned]
             self._check_starts(starts)
         elif self.starts:
@@ -228,15 +252,28 @@ class Function(NumericProblem, frozen=True):
             except ValueError as error:
                 raise ValueError(f"point {index} of 'starts': {error}") from None
 
+    @property
+    def has_extras(self) -> bool:
+        return self.extras is not None
+
+    def make_extras(self, root: Path, run: FinishedRun) -> tuple[dict[str, Any], list[Any]]:
+        assert self.extras is not None
+        made = self._function(root, self.extras)(run)
+        made = {} if made is None else made
+        if not isinstance(made, dict) or made.keys() - {"tables", "figures"}:
+            raise TypeError(
+                f"{self.extras} should return a dict with 'tables' and 'figures', not {made!r:.200}"
+            )
+        return made.get("tables", {}), made.get("figures", [])
+
     def score_final(self, root: Path, winner: Winner) -> FinalScore:
         import numpy as np
 
         from evostudy.native.meter import VALID_BELOW
         from evostudy.pipeline.problems.numeric.loaded import as_numbers
-        from evostudy.pipeline.problems.numeric.user_functions import load_function
 
         assert self.final is not None
-        result = load_function(root, self.final)(np.array(winner.x, dtype=float))
+        result = self._function(root, self.final)(np.array(winner.x, dtype=float))
         if not isinstance(result, dict) and len(as_numbers(result, None, self.final)) > 1:
             return self._score_row(as_numbers(result, len(self._returned_columns), self.final))
         named = result if isinstance(result, dict) else {"value": result}

@@ -6,6 +6,8 @@ import msgspec
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from evostudy.pipeline.results import Figure
+
 Columns = dict[str, NDArray[Any]]
 
 
@@ -64,7 +66,15 @@ class Archive(_Figure, tag="archive"):
     grid_shape: tuple[int, int] | None
 
 
-Spec = Curves | Ranking | Winners | Fronts | Archive
+class Layered(_Figure, tag="layered"):
+    """Columns: those of `Figure.marks`."""
+
+    run: str
+    """Says which run is shown."""
+    figure: Figure
+
+
+Spec = Layered | Curves | Ranking | Winners | Fronts | Archive
 
 
 class Chart(NamedTuple):

@@ -13,6 +13,7 @@ from evostudy.pipeline.evidence.report.drawing import _charts
 from evostudy.pipeline.evidence.report.drawing._canvas import STYLE
 from evostudy.pipeline.evidence.report.drawing._curves import draw_curves
 from evostudy.pipeline.evidence.report.drawing._dots import draw_ranking, draw_winners
+from evostudy.pipeline.evidence.report.drawing._layers import draw_layers
 from evostudy.pipeline.evidence.report.drawing._palette import Look
 from evostudy.pipeline.evidence.report.drawing._spaces import draw_archive, draw_fronts
 
@@ -41,6 +42,8 @@ def _draw(spec: _charts.Spec, data: _charts.Columns, looks: dict[str, Look]) -> 
             return draw_winners(spec, data, looks)
         case _charts.Fronts():
             return draw_fronts(spec, data, looks)
+        case _charts.Layered():
+            return draw_layers(spec, data)
         case _charts.Archive():
             return draw_archive(spec, data)
 

@@ -78,7 +78,8 @@ def render_page(analysis: Analysis, files: Mapping[str, bytes]) -> bytes:
         "lineage_room": Allowance(_LINEAGE_BYTES),
     }
     text = _templates().get_template("report.html").render(context).encode()
-    return _embed(text, [analysis.ranking_charts, analysis.ecdf_charts, *charts.values()], files)
+    across = [analysis.ranking_charts, analysis.ecdf_charts, analysis.extras.charts]
+    return _embed(text, [*across, *charts.values()], files)
 
 
 def _embed(page: bytes, sections: list[list[Chart]], files: Mapping[str, bytes]) -> bytes:
