@@ -6,21 +6,40 @@ from typing import NamedTuple
 import numpy as np
 
 from evostudy.native.compiling import Floats, Integers, helper, kernel
+from evostudy.native.lanes import WIDTH, fma, if_less, load, spread, store, total
+from evostudy.native.optimizers.population import index_of_best
 
 NO_NICHE = -1
 
+_BLOCK = 4 * WIDTH
+
 
 class Niches(NamedTuple):
-    """Either `shape` or `centres` is empty."""
+    """What `grid` and `tessellation` return. Either `shape` or `centres` is empty."""
 
     first_column: int
     """Where the descriptors begin in a row of values."""
     lower: Floats
     upper: Floats
     shape: Integers
-    """The cells along each descriptor. The first descriptor changes fastest in a niche's number."""
     centres: Floats
-    """(niches, descriptors) in the unit cube, in rising order of their first coordinate."""
+    blocks: Floats
+    """The centres in runs of `_BLOCK`, each with a row for every coordinate and one of numbers."""
+
+
+def grid(first_column: int, lower: Floats, upper: Floats, shape: tuple[int, ...]) -> Niches:
+    """So many cells along each descriptor. The first changes fastest in a niche's number."""
+    cells = np.array(shape, dtype=np.int64)
+    return Niches(first_column, lower, upper, cells, np.empty((0, 0)), np.empty((0, 0, 0)))
+
+
+def tessellation(first_column: int, lower: Floats, upper: Floats, centres: Floats) -> Niches:
+    """A niche around each row of `centres`, which are shares of the descriptors' ranges."""
+    order = np.argsort(centres[:, 0], stable=True)
+    order = np.pad(order, (0, -len(order) % _BLOCK), mode="edge")
+    rows = np.column_stack([centres[order], order])
+    blocks = rows.reshape(-1, _BLOCK, rows.shape[1]).transpose(0, 2, 1).copy()
+    return Niches(first_column, lower, upper, np.empty(0, np.int64), centres, blocks)
 
 
 @kernel
@@ -29,8 +48,9 @@ def locate(niches: Niches, values: Floats) -> Integers:
 
     A descriptor beyond its bounds counts as lying on them.
     """
-    first_column, lower, upper, shape, centres = niches
+    first_column, lower, upper, shape, _, blocks = niches
     located, shares = np.empty(len(values), np.int64), np.empty(len(lower))
+    scratch = np.empty((2, WIDTH))
     for i in range(len(values)):
         finite = True
         for k in range(len(shares)):
@@ -40,7 +60,7 @@ def locate(niches: Niches, values: Floats) -> Integers:
         if not finite:
             located[i] = NO_NICHE
         else:
-            located[i] = _cell(shape, shares) if len(shape) else _nearest(centres, shares)
+            located[i] = _cell(shape, shares) if len(shape) else _nearest(blocks, shares, scratch)
     return located
 
 
@@ -54,20 +74,25 @@ def _cell(shape: Integers, shares: Floats) -> int:
 
 
 @helper
-def _nearest(centres: Floats, shares: Floats) -> int:
-    """Walk both ways from the point, until the first coordinate rules out a nearer centre."""
-    low, high = 0, len(centres)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if centres[middle, 0] < shares[0] else (low, middle)
-    nearest, least = 0, math.inf
-    for step in (-1, 1):
-        i = low if step > 0 else low - 1
-        while 0 <= i < len(centres) and (centres[i, 0] - shares[0]) ** 2 < least:
-            distance = 0.0
-            for k in range(len(shares)):
-                distance += (centres[i, k] - shares[k]) ** 2
-            if distance < least:
-                nearest, least = i, distance
-            i += step
-    return nearest
+def _nearest(blocks: Floats, shares: Floats, scratch: Floats) -> int:
+    """Walk both ways through the blocks, until the first coordinate rules out a nearer centre."""
+    # Any block is a correct one to begin at, and for even centres this one is close.
+    first = int(shares[0] * (len(blocks) - 1) + 0.5)
+    least, numbers = spread(math.inf), spread(0.0)
+    for step in (1, -1):
+        block, edge = (first, 0) if step > 0 else (first - 1, _BLOCK - 1)
+        while 0 <= block < len(blocks):
+            gap = max(step * (blocks[block, 0, edge] - shares[0]), 0.0)
+            if total(if_less(gap * gap, least, 0.0, 1.0)):
+                break
+            for j in range(0, _BLOCK, WIDTH):
+                distances = spread(0.0)
+                for k in range(len(shares)):
+                    offsets = load(blocks, (block, k, j)) - shares[k]
+                    distances = fma(offsets, offsets, distances)
+                numbers = if_less(distances, least, load(blocks, (block, len(shares), j)), numbers)
+                least = if_less(distances, least, distances, least)
+            block += step
+    store(scratch, (0, 0), least)
+    store(scratch, (1, 0), numbers)
+    return int(scratch[1, index_of_best(scratch[0])])

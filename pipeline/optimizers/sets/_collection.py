@@ -13,6 +13,7 @@ from evostudy.native.compiling import Floats
 from evostudy.pipeline.methods import Budget, RunRequest
 from evostudy.pipeline.optimizers._findings import CONVERGENCE, work_details
 from evostudy.pipeline.optimizers.search import Search
+from evostudy.pipeline.problems.numeric import check_names
 from evostudy.pipeline.problems.numeric.loaded import as_rows
 from evostudy.pipeline.results import Best, Outcome, Winner, write_table
 
@@ -97,7 +98,7 @@ class Collection:
         problem = self.problem
         names = problem.decisions or range(points.shape[1])
         columns |= {f"decision_{n}": x for n, x in zip(names, points.T.copy(), strict=True)}
-        decoded = [problem.decode(x.copy()) for x in points] if problem.decode else []
+        decoded = [_decoded(problem.decode(x.copy())) for x in points] if problem.decode else []
         for key in dict.fromkeys(key for row in decoded for key in row):
             if f"decision_{key}" in columns:
                 raise ValueError(f"'decode' returned '{key}', which already names a decision")
@@ -105,11 +106,7 @@ class Collection:
         write_table(path, columns)
 
     def _conclude(
-        self,
-        folder: Path,
-        members: Members,
-        validation: Validation,
-        winner: int | None,
+        self, folder: Path, members: Members, validation: Validation, winner: int | None
     ) -> Outcome:
         """Write the convergence table, and say all that does not depend on the formulation."""
         problem, search = self.problem, self._search
@@ -142,6 +139,17 @@ class Collection:
             x = members.points[winner].tolist()
             outcome.winner = Winner(float(members.costs[winner]), held_out, x)
         return outcome
+
+
+def _decoded(result: object) -> dict[str, Any]:
+    """What `decode` returned, as cells. The items of a sequence share one, between semicolons."""
+    if not isinstance(result, dict):
+        raise TypeError(f"'decode' should return a dict of columns, but returned {result!r:.200}")
+    check_names("decoded key", map(str, result))
+    return {
+        key: ";".join(map(str, np.ravel(value))) if np.ndim(value) else value
+        for key, value in result.items()
+    }
 
 
 def cells(numbers: Floats) -> Any:

@@ -58,11 +58,15 @@ class Front(Collection):
 
         fronts = [points[_is_nondominated(points)] for points in self._feasible]
         self._history["pareto_population"] = [len(points) for points in fronts]
-        details, artifacts = self._measure(request, fronts)
+        measured = self._log_hypervolume(fronts)
+        artifacts = self._log_igd_plus(request, fronts)
         outcome = self._conclude(request.folder, front, validation, compromise)
         outcome.formulation = "mo"
-        outcome.details |= details
         outcome.artifacts |= {"pareto": _PARETO, **artifacts}
+        if reference := problem.outputs.reference:
+            role = next(iter(artifacts), None)
+            outcome.details["reference"] = {"point": list(reference.point), "front": role}
+            outcome.details["points_beyond_reference"] = len(front.costs) - measured
         return outcome
 
     def _regrets(self, values: Floats, qualities: Floats, front: Members) -> Floats:
@@ -108,40 +112,35 @@ class Front(Collection):
     def _nearest_to_feasible(self) -> Members:
         """One member, or none if none is even valid."""
         costs = self._population.costs
-        nearest = self._population.take(
-            np.argsort(costs, stable=True)[: int(costs.min() < INVALID)]
-        )
+        least = np.flatnonzero((costs == costs.min()) & (costs < INVALID))
+        nearest = self._population.take(least[:1])
         return nearest._replace(points=self.problem.rounded(nearest.points))
 
-    def _measure(
-        self, request: RunRequest, fronts: list[Floats]
-    ) -> tuple[dict[str, object], dict[str, str]]:
-        """Log the indicators of a declared reference. Returns its manifest keys and artifacts."""
-        reference = self.problem.outputs.reference
-        if reference is None:
-            return {}, {}
+    def _log_hypervolume(self, fronts: list[Floats]) -> int:
+        """Returns how many points of the last front add to it."""
+        if (reference := self.problem.outputs.reference) is None:
+            return 0
         # Feasible points are finite, but moocore would take those beyond the reference silently.
         inside = [points[(points < reference.point).all(axis=1)] for points in fronts]
         self._history["hypervolume"] = [
             moocore.hypervolume(points, ref=reference.point) if len(points) else 0.0
             for points in inside
         ]
+        return len(inside[-1])
+
+    def _log_igd_plus(self, request: RunRequest, fronts: list[Floats]) -> dict[str, str]:
+        """Returns the artifact that holds the reference front, if there is one."""
         assert isinstance(request.problem, NumericProblem)
-        ideal = request.problem.reference_front(request.root)
-        artifacts = {}
-        if ideal is not None:
-            self._history["igd_plus"] = [
-                moocore.igd_plus(points, ref=ideal) if len(points) else None for points in fronts
-            ]
-            names = [objective.column.column for objective in self.problem.outputs.objectives]
-            columns = dict(zip(names, ideal.T.copy(), strict=True))
-            write_table(request.folder / _REFERENCE_FRONT, columns)
-            artifacts["reference_front"] = _REFERENCE_FRONT
-        details = {
-            "reference": {"point": list(reference.point), "front": next(iter(artifacts), None)},
-            "points_beyond_reference": len(fronts[-1]) - len(inside[-1]),
-        }
-        return details, artifacts
+        if (ideal := request.problem.reference_front(request.root)) is None:
+            return {}
+        self._history["igd_plus"] = [
+            moocore.igd_plus(points, ref=ideal) if len(points) else None for points in fronts
+        ]
+        names = self.problem.outputs.columns[: self.problem.objectives]
+        write_table(
+            request.folder / _REFERENCE_FRONT, dict(zip(names, ideal.T.copy(), strict=True))
+        )
+        return {"reference_front": _REFERENCE_FRONT}
 
 
 def _is_nondominated(points: Floats) -> NDArray[np.bool_]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from evostudy.native.compiling import Floats
 from evostudy.native.draws import new_stream
-from evostudy.native.optimizers.niches import Niches
+from evostudy.native.optimizers.niches import Niches, grid, tessellation
 from evostudy.native.optimizers.sampling import uniform_points
 from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 
@@ -17,14 +17,12 @@ _ROUNDS = 16
 
 def divide(problem: LoadedProblem, shape: tuple[int, ...], centres: int | None) -> Niches:
     """A grid of this shape or, if it is empty, a tessellation with so many centres."""
-    lower, upper = np.array([(d.lower, d.upper) for d in problem.outputs.descriptors], float).T
-    return Niches(
-        problem.objectives + problem.constraints,
-        lower.copy(),
-        upper.copy(),
-        np.array(shape, dtype=np.int64),
-        even_centres(centres, len(lower)) if centres else np.empty((0, len(lower))),
-    )
+    bounds = [(descriptor.lower, descriptor.upper) for descriptor in problem.outputs.descriptors]
+    lower, upper = np.array(bounds, dtype=float).T.copy()
+    first_column = problem.objectives + problem.constraints
+    if centres is None:
+        return grid(first_column, lower, upper, shape)
+    return tessellation(first_column, lower, upper, even_centres(centres, len(bounds)))
 
 
 @lru_cache(maxsize=4)
@@ -40,4 +38,4 @@ def even_centres(count: int, dimension: int) -> Floats:
         sizes = np.bincount(owners, minlength=count)[:, np.newaxis]
         sums = np.column_stack([np.bincount(owners, column, count) for column in samples.T])
         np.divide(sums, sizes, out=centres, where=sizes > 0)
-    return centres[np.argsort(centres[:, 0], stable=True)]
+    return centres

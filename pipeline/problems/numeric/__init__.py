@@ -10,7 +10,13 @@ from evostudy.pipeline.problems.numeric._cartpole import Cartpole
 from evostudy.pipeline.problems.numeric._classic import Rastrigin, Rosenbrock, Sphere
 from evostudy.pipeline.problems.numeric._function import Function
 from evostudy.pipeline.problems.numeric._gtop import Gtop
-from evostudy.pipeline.problems.numeric._outputs import Descriptor, Objective, Outputs, Reference
+from evostudy.pipeline.problems.numeric._outputs import (
+    Descriptor,
+    Objective,
+    Outputs,
+    Reference,
+    check_names,
+)
 from evostudy.pipeline.problems.numeric._problem import NumericProblem
 from evostudy.pipeline.problems.numeric._trade_offs import Dtlz, Zdt
 
@@ -19,4 +25,12 @@ NUMERIC_PROBLEMS: dict[str, type[NumericProblem]] = {
     for problem in (Sphere, Rosenbrock, Rastrigin, Bbob, Gtop, Zdt, Dtlz, Cartpole, Function)
 }
 
-__all__ = ["NUMERIC_PROBLEMS", "Descriptor", "NumericProblem", "Objective", "Outputs", "Reference"]
+__all__ = [
+    "NUMERIC_PROBLEMS",
+    "Descriptor",
+    "NumericProblem",
+    "Objective",
+    "Outputs",
+    "Reference",
+    "check_names",
+]

@@ -46,7 +46,7 @@ MODEL = """
         return [[0.125 * i, 0, 0] for i in range(11)]
 
     def controls(x):
-        return {"codes": f"{x[2]:.0f};7"}
+        return {"codes": [int(x[2]), 7]}
 """
 DECLARED = {
     "objectives": ["near", {"name": "far", "label": "Far side", "unit": "m"}],
