@@ -17,9 +17,11 @@ from evostudy.pipeline.evidence.report._names import FileNames
 from evostudy.pipeline.evidence.report._trial import Trial, number_columns
 from evostudy.pipeline.evidence.report.drawing import Archive, Chart
 from evostudy.pipeline.evidence.statistics import Floats
+from evostudy.pipeline.results import Column, Manifest
 
 _ROLE = "qd_archive"
 _CENTRES_ROLE = "centers"
+_PROJECTION = 24, 24
 
 
 def retention_rows(contest: Contest, alpha: float) -> Iterator[IndicatorRow]:
@@ -27,7 +29,7 @@ def retention_rows(contest: Contest, alpha: float) -> Iterator[IndicatorRow]:
     for arm, trials in contest.entrants.items():
         flags = [_elites(trial).get("retained_niche") for trial in trials]
         if any(kept is not None for kept in flags):
-            shares = np.array([0.0 if kept is None else np.mean(kept == 1) for kept in flags])
+            shares = np.array([0.0 if kept is None else np.nanmean(kept) for kept in flags])
             yield summarize(arm, contest, "niche_retention", shares, alpha)
 
 
@@ -39,16 +41,15 @@ def archive_charts(name: str, contest: Contest) -> Iterator[Chart]:
     stems = FileNames()
     for trial, niches in maps:
         quality = np.concatenate([other["quality"] for _, other in maps])
-        across, up = trial.manifest.descriptors
-        shape = (trial.manifest.qd or {}).get("grid_shape")
+        across, up, *_ = trial.manifest.descriptors
         spec = Archive(
             name=f"{name}.{stems.claim(trial.cell.arm)}",
             title=f"{contest.name}: {trial.cell.arm}, seed {trial.cell.seed}",
             x_label=column_label(across),
             y_label=column_label(up),
-            extent=(*(across.bounds or (0.0, 1.0)), *(up.bounds or (0.0, 1.0))),
+            extent=(*_range(across), *_range(up)),
             quality_range=(float(np.nanmin(quality)), float(np.nanmax(quality))),
-            grid_shape=(shape[0], shape[1]) if shape else None,
+            grid_shape=_grid_shape(trial.manifest),
         )
         yield Chart(spec, pa.table({k: pa.array(v, from_pandas=True) for k, v in niches.items()}))
 
@@ -62,21 +63,35 @@ def _elites(trial: Trial) -> dict[str, Floats]:
 
 
 def _niches(trial: Trial) -> dict[str, Floats]:
-    """The centre and quality of every niche; nothing for an archive that is empty or not flat."""
+    """The centre and quality of every place on the map; nothing if there is no map to draw."""
     elites, descriptors = _elites(trial), trial.manifest.descriptors
-    if trial.run is None or "quality_train" not in elites or len(descriptors) != 2:
+    if trial.run is None or "quality_train" not in elites or len(descriptors) < 2:
         return {}
-    if shape := (trial.manifest.qd or {}).get("grid_shape"):
-        ranges = [descriptor.bounds or (0.0, 1.0) for descriptor in descriptors]
-        middles = [
-            low + (high - low) * (np.arange(count) + 0.5) / count
-            for (low, high), count in zip(ranges, shape, strict=True)
-        ]
-        x, y = (grid.ravel() for grid in np.meshgrid(*middles))
-        occupied = elites["grid_y"] * shape[0] + elites["grid_x"]
+    if (shape := _grid_shape(trial.manifest)) is None:
+        centres = number_columns(trial.run.table(_CENTRES_ROLE))
+        x, y = (centres[descriptor.column] for descriptor in descriptors)
+        places = elites["niche_id"]
     else:
-        *_, x, y = number_columns(trial.run.table(_CENTRES_ROLE)).values()
-        occupied = elites["niche_id"]
+        edges = [np.linspace(*_range(descriptors[at]), shape[at] + 1) for at in range(2)]
+        x, y = (grid.ravel() for grid in np.meshgrid(*((e[1:] + e[:-1]) / 2 for e in edges)))
+        column, row = (
+            elites[name]
+            if name in elites
+            else np.digitize(elites[f"{descriptors[at].column}_train"], edges[at][1:-1])
+            for at, name in enumerate(("grid_x", "grid_y"))
+        )
+        places = np.asarray(row * shape[0] + column)
     quality = np.full(len(x), np.nan)
-    quality[occupied.astype(int)] = elites["quality_train"]
+    np.fmin.at(quality, places.astype(int), elites["quality_train"])
     return {"x": x, "y": y, "quality": quality}
+
+
+def _grid_shape(manifest: Manifest) -> tuple[int, int] | None:
+    """None for a map of Voronoi cells. More than two descriptors are projected onto a grid."""
+    if shape := (manifest.qd or {}).get("grid_shape"):
+        return shape[0], shape[1]
+    return _PROJECTION if len(manifest.descriptors) > 2 else None
+
+
+def _range(descriptor: Column) -> tuple[float, float]:
+    return descriptor.bounds or (0.0, 1.0)

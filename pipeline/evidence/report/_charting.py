@@ -12,7 +12,7 @@ from evostudy.pipeline.evidence.report._csv import table_of
 from evostudy.pipeline.evidence.report._suite import Group, PairRow, RankRow
 from evostudy.pipeline.evidence.report._trial import EVALUATIONS, Trial
 from evostudy.pipeline.evidence.report._winners import Splits
-from evostudy.pipeline.evidence.report.drawing import Chart, Curves, Ranking, Winners
+from evostudy.pipeline.evidence.report.drawing import Chart, Columns, Curves, Ranking, Winners
 from evostudy.pipeline.evidence.statistics import Floats, quartiles, runtime_ecdf
 
 RESOURCE_LABELS = {"wall_seconds": "seconds", "model_calls": "model calls"}
@@ -34,7 +34,7 @@ def progress_chart(
     log_x = is_objective and resource == EVALUATIONS and limit >= _LOG_FROM_EVALUATIONS
     spent = _checkpoints(limit, log_x, whole=resource not in ("wall_seconds", "dollars"))
     scale = contest.scale_of(metric)
-    blocks = []
+    blocks: list[Columns] = []
     for arm, runs in trials.items():
         best, middle, worst = map(scale.show, quartiles(progress(runs, resource, spent, metric)))
         low, high = (best, worst)[:: scale.sign]
@@ -108,7 +108,7 @@ def _checkpoints(limit: float, log: bool, whole: bool) -> Floats:
     return np.unique(np.round([*places, min(1, limit)]) if whole else places)
 
 
-def _stack(arms: Sequence[str], spent: Floats, blocks: Sequence[dict[str, Floats]]) -> pa.Table:
+def _stack(arms: Sequence[str], spent: Floats, blocks: Sequence[Columns]) -> pa.Table:
     columns = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
     names = [arm for arm in arms for _ in range(len(spent))]
     return pa.table({"arm": names, "spent": np.tile(spent, len(arms)), **columns})

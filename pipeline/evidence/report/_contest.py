@@ -15,6 +15,8 @@ from evostudy.pipeline.evidence.statistics import Floats, value_at
 DEFAULT_PRECISIONS = [float(f"{10 ** (2 - step / 5):.6g}") for step in range(51)]
 """Distances to a known optimum that serve as targets: five a decade, from 1e2 to 1e-8."""
 
+_NICHES = ("grid_shape", "capacity")
+
 
 class Budget(NamedTuple):
     resource: str
@@ -85,19 +87,33 @@ class Contest:
         return any(limits.get(self.budget.resource) != self.budget.amount for limits in self.limits)
 
     @cached_property
+    def is_mixed(self) -> bool:
+        """Whether the arms differ in kind, or keep archives whose sums run over other niches."""
+        kinds = {
+            (
+                trial.manifest.formulation,
+                *(repr((trial.manifest.qd or {}).get(key)) for key in _NICHES),
+            )
+            for trial in self._finished()
+        }
+        return len(kinds) > 1
+
+    @cached_property
     def metric(self) -> Metric:
-        formulations = {trial.manifest.formulation for trial in self._all() if trial.completed}
-        if "mo" in formulations:
-            return HYPERVOLUME
-        finished = [trial for runs in self.entrants.values() for trial in runs if trial.completed]
-        all_archives = finished and all(trial.manifest.formulation == "qd" for trial in finished)
-        return QD_SCORE if all_archives else OBJECTIVE
+        """Mixed arms have only their best scalar quality in common."""
+        finished = self._finished()
+        formulation = finished[0].manifest.formulation if finished and not self.is_mixed else None
+        return {"mo": HYPERVOLUME, "qd": QD_SCORE}.get(formulation or "", OBJECTIVE)
 
     @cached_property
     def is_ranked(self) -> bool:
-        """False for fronts without a declared reference: none is ever inferred."""
-        return self.metric != HYPERVOLUME or any(
-            HYPERVOLUME.column in trial.log for trial in self._all()
+        """Whether the runs state the metric. A hypervolume's reference is never inferred."""
+        finished = self._finished()
+        if self.metric == HYPERVOLUME:
+            return any(HYPERVOLUME.column in trial.log for trial in finished)
+        return all(
+            self.metric.column in trial.log or trial.manifest.feasible_results == 0
+            for trial in finished
         )
 
     @cached_property
@@ -153,6 +169,11 @@ class Contest:
     def values_at(self, trials: list[Trial], budget: Budget, metric: Metric) -> Floats:
         amount = np.array([budget.amount])
         return progress(trials, budget.resource, amount, metric)[:, 0]
+
+    def _finished(self) -> list[Trial]:
+        """The completed runs of the arms that are compared; of all arms, if there are none."""
+        finished = [trial for trial in self._all() if trial.completed]
+        return [trial for trial in finished if trial.arm.excluded is None] or finished
 
     def _all(self) -> Iterable[Trial]:
         return (trial for trials in self.trials.values() for trial in trials)

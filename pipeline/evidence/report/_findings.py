@@ -40,6 +40,7 @@ class Findings:
     budget: Budget
     has_unequal_budgets: bool
     is_ranked: bool
+    is_mixed: bool
     good_enough: float
     values: dict[str, Floats]
     finals: dict[str, Floats]
@@ -73,6 +74,7 @@ def examine(contest: Contest, alpha: float, stem: str | None) -> Findings:
         budget=contest.budget,
         has_unequal_budgets=contest.has_unequal_budgets,
         is_ranked=contest.is_ranked,
+        is_mixed=contest.is_mixed,
         good_enough=contest.good_enough,
         values=compared_values(contest),
         finals=finals,

@@ -39,11 +39,14 @@ class FrontRow(NamedTuple):
 
 
 class ParetoFronts:
-    """The fronts of all compared runs on one problem. A failed run has an empty one."""
+    """The fronts of the arms that search for one, on one problem. A failed run has an empty one."""
 
     def __init__(self, contest: Contest) -> None:
         self._contest = contest
-        trials = (trial for runs in contest.entrants.values() for trial in runs)
+        self._trials = {
+            arm: trials for arm, trials in contest.entrants.items() if any(map(_has_front, trials))
+        }
+        trials = (trial for runs in self._trials.values() for trial in runs)
         example = next((trial.run for trial in trials if _has_front(trial)), None)
         self._objectives: list[Column] = example.manifest.objectives if example else []
         declared = (example and example.fields.get("reference")) or {}
@@ -53,7 +56,7 @@ class ParetoFronts:
             self._ideal = self._points(example.table(declared["front"]))[0]
 
     def rows(self) -> Iterator[FrontRow]:
-        for trials in self._contest.entrants.values() if self._objectives else ():
+        for trials in self._trials.values():
             yield from map(self._measure, trials)
 
     def charts(self, name: str) -> Iterator[Chart]:
@@ -61,7 +64,7 @@ class ParetoFronts:
             return
         parts = [
             (arm, part, points)
-            for arm in best_arms(self._contest, list(self._contest.entrants))
+            for arm in best_arms(self._contest, list(self._trials))
             for part, points in self._parts(arm).items()
         ]
         stacked = np.concatenate([points for *_, points in parts])
@@ -76,7 +79,7 @@ class ParetoFronts:
     def _parts(self, arm: str) -> dict[str, Floats]:
         if len(self._objectives) > 2:
             return {"median": self._front(median_run(self._contest, arm))[0]}
-        fronts = [self._front(trial)[0] for trial in self._contest.entrants[arm]]
+        fronts = [self._front(trial)[0] for trial in self._trials[arm]]
         levels = {"best": 1, "median": (len(fronts) + 1) // 2, "worst": len(fronts)}
         return {part: attainment_surface(fronts, runs) for part, runs in levels.items()}
 

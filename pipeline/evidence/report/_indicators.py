@@ -65,4 +65,4 @@ def median_run(contest: Contest, arm: str) -> Trial:
     """The run in the middle of an arm's scored runs; the worse one, if there are two."""
     trials = contest.entrants[arm]
     values = contest.values_at(trials, contest.budget, contest.metric)
-    return trials[np.argsort(values, kind="stable")[len(trials) // 2]]
+    return trials[int(np.argsort(values, kind="stable")[len(trials) // 2])]

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from evostudy.pipeline.evidence.report._contest import HYPERVOLUME, Contest, spending
+from evostudy.pipeline.evidence.report._contest import HYPERVOLUME, OBJECTIVE, Contest, spending
 from evostudy.pipeline.evidence.report._names import FileNames
 from evostudy.pipeline.evidence.report._trial import BEST, EVALUATIONS, Trial
 
@@ -76,8 +76,7 @@ def _describe_run(contest: Contest, trial: Trial) -> tuple[bytes, dict[str, Any]
     start = logged.searchsorted(1, "right")
     evaluations = np.concatenate(([1], logged[start:])).astype(np.int64)
     values = np.concatenate(([np.inf], best))[start:]
-    sign = -1 if contest.problem.is_program else 1
-    raw = sign * np.minimum(values - (contest.optimum or 0.0), NO_VALUE)
+    raw = np.clip(contest.scale_of(OBJECTIVE).show(values), -NO_VALUE, NO_VALUE)
 
     sink = pa.BufferOutputStream()
     sink.write(b"evaluations raw_y\n")

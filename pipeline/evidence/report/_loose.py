@@ -1,6 +1,5 @@
 """Comparisons of runs that belong to no one study."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -19,7 +18,7 @@ from evostudy.pipeline.evidence.report._suite import (
 )
 from evostudy.pipeline.evidence.report._summary import SummaryRow, compared_values, summary_rows
 from evostudy.pipeline.evidence.report._targets import target_hits
-from evostudy.pipeline.evidence.report._trial import EVALUATIONS, Trial, read_trial
+from evostudy.pipeline.evidence.report._trial import EVALUATIONS, read_trial
 from evostudy.pipeline.results import Run
 
 _UNDESCRIBED = ProblemRecord(kind="", settings={}, digest="", is_program=False)
@@ -36,29 +35,35 @@ class Comparison(NamedTuple):
 def compare_runs(runs: Iterable[tuple[str, str, Run]], alpha: float = 0.05) -> Comparison:
     """Compare runs, each given with the names of its arm and problem.
 
-    The common budget on a problem is the fewest evaluations that any of its runs requested. The
+    The common budget on a problem is the fewest evaluations that any of its runs requested. If a
+    completed run has no convergence log, there is none, and the summary's `budget` is null. The
     caller vouches that the runs are independent, and that one name means one problem.
     """
-    trials: dict[str, dict[str, list[Trial]]] = defaultdict(lambda: defaultdict(list))
-    for arm, problem, run in runs:
-        trials[problem][arm].append(_as_trial(arm, problem, run))
-    arms = list(dict.fromkeys(arm for by_arm in trials.values() for arm in by_arm))
-    summary, scores = [], {}
-    for problem, by_arm in trials.items():
-        ordered = {
-            arm: sorted(by_arm[arm], key=lambda t: t.cell.seed) for arm in arms if arm in by_arm
-        }
-        contest = Contest(problem, _UNDESCRIBED, ordered)
+    given: dict[str, list[tuple[str, Run]]] = defaultdict(list)
+    for arm, problem, run in sorted(
+        runs, key=lambda named: (*named[:2], named[2].manifest.seed or 0)
+    ):
+        given[problem].append((arm, run))
+    summary: list[SummaryRow] = []
+    scores = {}
+    for problem, entries in given.items():
+        contest = _as_contest(problem, entries)
         summary += summary_rows(contest, target_hits(contest), {}, alpha)
         scores[problem] = compared_values(contest)
     ranks = [row for group in rank_groups(scores, alpha) for row in group.ranking]
-    pairs, _ = compare_arms(scores, declare_family(arms, [], alpha))
+    pairs, _ = compare_arms(scores, declare_family(sorted({row.arm for row in summary}), [], alpha))
     return Comparison(
         table_of(SummaryRow, summary), table_of(RankRow, ranks), table_of(PairRow, pairs)
     )
 
 
-def _as_trial(arm: str, problem: str, run: Run) -> Trial:
-    cell = CellRecord(arm, problem, run.manifest.seed or 0, id="", run=run.location)
-    budget = {EVALUATIONS: run.manifest.requested_evaluations or math.inf}
-    return read_trial(cell, ArmRecord(arm, {}, budget), run)
+def _as_contest(problem: str, entries: list[tuple[str, Run]]) -> Contest:
+    manifests = [run.manifest for _, run in entries]
+    logged = all("convergence" in each.links for each in manifests if each.status == "completed")
+    trials = defaultdict(list)
+    for arm, run in entries:
+        requested = run.manifest.requested_evaluations
+        budget = {EVALUATIONS: float(requested)} if logged and requested else {}
+        cell = CellRecord(arm, problem, run.manifest.seed or 0, id="", run=run.location)
+        trials[arm].append(read_trial(cell, ArmRecord(arm, {}, budget), run))
+    return Contest(problem, _UNDESCRIBED, trials)

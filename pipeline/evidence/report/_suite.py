@@ -178,8 +178,9 @@ def problem_pair_rows(scores: Scores, family: Family) -> Iterator[ProblemPairRow
         tests = compare_pairs(suite, family.pairs, family.alpha)
         for test, counts in zip(tests, _count_runs(suite, tests), strict=True):
             names = family.arms[test.first], family.arms[test.second]
-            results = test.verdict, test.effect, test.p_value, test.p_holm
-            yield ProblemPairRow(problem, *names, *results, *counts)
+            yield ProblemPairRow(
+                problem, *names, test.verdict, test.effect, test.p_value, test.p_holm, *counts
+            )
 
 
 def _count_runs(suite: Floats, tests: list[PairTest]) -> list[tuple[int, int, int, int]]:

@@ -81,8 +81,8 @@ def summary_rows(
     contest: Contest, hits: dict[str, Floats], finals: dict[str, Floats], alpha: float
 ) -> Iterator[SummaryRow]:
     compared = compared_values(contest)
-    ranks = problem_ranks(suite_of([compared], list(compared))[0]).round(12) if compared else []
-    rank_of = dict(zip(compared, map(float, ranks), strict=True))
+    ranks = problem_ranks(suite_of([compared], list(compared))[0]) if compared else np.empty(0)
+    rank_of = dict(zip(compared, ranks.round(12).tolist(), strict=True))
     for arm, trials in contest.trials.items():
         values, statuses = contest.values[arm], Counter(trial.status for trial in trials)
         scored, failures = tally([values])

@@ -57,7 +57,7 @@ def split_rows(problem: str, splits: Splits, alpha: float) -> Iterator[SplitRow]
         values = {split: by_arm[arm] for split, by_arm in splits.items()}
         *_, earlier, last = values.values()
         with np.errstate(invalid="ignore", over="ignore"):
-            gaps = last - earlier if "final" in values else []
+            gaps = last - earlier if "final" in values else np.empty(0)
         train, validation, final = (median(values.get(split, []), alpha) for split in _READERS)
         yield SplitRow(arm, problem, *tally([last]), train, validation, final, median(gaps, alpha))
 

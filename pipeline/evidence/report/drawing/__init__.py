@@ -7,6 +7,7 @@ imported only to draw.
 from evostudy.pipeline.evidence.report.drawing._charts import (
     Archive,
     Chart,
+    Columns,
     Curves,
     Fronts,
     Layered,
@@ -25,6 +26,7 @@ __all__ = [
     "COLOURS",
     "Archive",
     "Chart",
+    "Columns",
     "Curves",
     "Fronts",
     "Layered",

@@ -85,7 +85,7 @@ def choose_y_ruler(spec: Curves, data: Columns) -> Ruler:
     late = data["spent"] >= np.median(data["spent"])
     end = linear_ruler(np.append(drawn[:, late], targets))
     reach = _START_TO_END * (end.high - end.low)
-    return Ruler(max(whole.low, end.high - reach), min(whole.high, end.low + reach))
+    return linear_ruler(np.clip(shown[np.isfinite(shown)], end.high - reach, end.low + reach))
 
 
 def _x_ruler(spec: Curves, spent: Floats) -> Ruler:

@@ -28,7 +28,8 @@ class Ruler(NamedTuple):
         """Values far out of range, infinite ones too, are kept just out of sight."""
         places = np.clip(values, 1 / _LARGEST if self.log else -_LARGEST, _LARGEST)
         span = self.high - self.low
-        return np.clip(np.log10(places) if self.log else places, self.low - span, self.high + span)
+        places = np.log10(places) if self.log else places
+        return np.asarray(np.clip(places, self.low - span, self.high + span))
 
     def ticks(self) -> tuple[list[float], list[str]]:
         bins, steps = (7, [1, 2, 4, 10]) if self.log else (6, [1, 2, 5, 10])

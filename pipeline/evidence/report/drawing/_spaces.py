@@ -5,7 +5,6 @@ from itertools import combinations
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.spatial import KDTree
 
 from evostudy.pipeline.evidence.report.drawing import _canvas as canvas
 from evostudy.pipeline.evidence.report.drawing._charts import Archive, Columns, Fronts
@@ -90,13 +89,14 @@ def _draw_surfaces(axes: Axes, parts: dict[str, Floats], look: Look) -> None:
 
 
 def _thinned(points: Floats) -> Floats:
-    if len(points) <= _MAX_POINTS:
-        return points
-    return points[np.linspace(0, len(points) - 1, _MAX_POINTS).astype(int)]
+    kept = np.linspace(0, len(points) - 1, min(len(points), _MAX_POINTS)).round().astype(int)
+    return points.take(kept, axis=0)
 
 
 def _rasterize(spec: Archive, data: Columns) -> Floats:
     """Shape (rows, columns): the quality of the niche whose centre is nearest to each pixel."""
+    from scipy.spatial import KDTree  # Slow to import, and few studies have archives.
+
     columns, rows = spec.grid_shape or (_VORONOI_PIXELS, _VORONOI_PIXELS)
     left, right, bottom, top = spec.extent
     centres = np.transpose(

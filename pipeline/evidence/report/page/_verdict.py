@@ -66,6 +66,11 @@ def caveats(analysis: Analysis) -> Iterator[str]:
         yield f"Budgets differ, so arms are compared at the smallest: {listed(places, 3)}."
     if unranked := [found.name for found in problems if not found.is_ranked]:
         yield f"Nothing is ranked on {listed(unranked)}, for lack of a declared reference point."
+    if mixed := [found.name for found in problems if found.is_mixed]:
+        yield (
+            f"On {listed(mixed)} the arms differ in kind or in their niches, so only their best "
+            "single solutions are compared."
+        )
     if excluded := [name for name, arm in record.arms.items() if arm.excluded is not None]:
         yield f"Excluded from every comparison: {listed(excluded)}."
     if without_model := controls(record):
@@ -142,11 +147,11 @@ def _support(analysis: Analysis, duels: list[PairRow], group: Group, family: int
     if ahead := [duel.other for duel in duels if duel.verdict == "worse"]:
         yield f"Head to head, it loses to {listed(ahead)}."
     undecided = [duel for duel in duels if duel.verdict == "inconclusive"]
+    rivals = listed([duel.other for duel in undecided])
     if any(duel.too_few_runs for duel in undecided):
         needed = seeds_needed(min(duel.problems for duel in undecided), family, alpha)
-        yield f"There are too few runs for any verdict: that takes at least {needed} seeds."
+        yield f"Against {rivals}, a verdict would take at least {needed} seeds."
     elif undecided:
-        rivals = listed([duel.other for duel in undecided])
         yield f"Against {rivals} the evidence is inconclusive, which does not mean a tie."
 
 

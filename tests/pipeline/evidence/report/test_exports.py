@@ -1,0 +1,83 @@
+import csv
+import io
+import shutil
+import subprocess
+import zipfile
+
+import pytest
+
+from tests.pipeline.evidence.report.studies import (
+    FAILED,
+    Study,
+    ending_at,
+    stored_run,
+    with_every_section,
+)
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-a", "@SUM(A1)", "\t=1"])
+def test_no_csv_cell_starts_a_formula(tmp_path, text):
+    tables = {
+        p: data for p, data in with_every_section(tmp_path, text).derive().items() if ".csv" in p
+    }
+    cells = {
+        cell
+        for data in tables.values()
+        for row in csv.reader(io.StringIO(data.decode()))
+        for cell in row
+    }
+    assert f"'{text}" in cells
+    assert not [cell for cell in cells if cell.startswith((text, "@@"))]
+
+
+def test_the_markdown_table_shows_values_as_readers_think_of_them():
+    study = Study().problem("pack", is_program=True).add("a|<b>", "pack", -2.5, -2.75, FAILED)
+    study.add("c", "pack", -1, -1, -1).add("c", "bbob", ending_at(79.5, optimum=79))
+    lines = study.derive()["tables/main.md"].decode().splitlines()
+    assert "**pack**: score, higher is better, at 100 evaluations" in lines
+    row = r"| a\|\<b\> | 3 | 1 | **2.5 [no result, 2.75]** | no result | "
+    assert lines[6].startswith(row)
+    assert lines[7].startswith("| c | 3 | 0 | 1 [no spread] | ")
+    assert lines[-1] == "| c | 1 | 0 | 0.5 | 0.5 | 0% [0%, 79%] |"
+
+
+def test_close_medians_get_enough_digits_to_differ():
+    table = Study().add("a", "f", 79.48001).add("b", "f", 79.48002).derive()["tables/main.md"]
+    assert b"**79.48001**" in table
+    assert b"| 79.48002 |" in table
+
+
+def test_latex_escapes_names_and_sets_numbers_as_mathematics():
+    table = Study().add(r"[a]_&\input{x}", "f", -1.5e-7).derive()["tables/main.tex"].decode()
+    assert r"{[}a{]}\_\&\textbackslash{}input\{x\} & 1 & 0 & $-1.5{\cdot}10^{-7}$ &" in table
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_table_compiles(tmp_path):
+    files = with_every_section(tmp_path, r"[1]*_&%$#{~^\relax<>|").derive()
+    (tmp_path / "main.tex").write_bytes(files["tables/main.tex"])
+    paper = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}\input{main}"
+    (tmp_path / "paper.tex").write_text(paper + r"\end{document}")
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper"]
+    assert subprocess.run(command, cwd=tmp_path).returncode == 0
+
+
+def test_iohinspector_reads_every_run_apart(tmp_path):
+    iohinspector = pytest.importorskip("iohinspector")
+    first = stored_run([(1, 19), (7, 10.5), (100, 10.5)], optimum=10, best={"x": [0, 1], "y": 10.5})
+    late = stored_run([(30, 12), (100, 12)], optimum=10)
+    study = Study().problem("f8", kind="bbob", function=8, instance=3).arm("old", "excluded")
+    study.problem("pack", is_program=True).add("de", "f8", first, FAILED, late, None)
+    files = study.add("old", "f8", 1).add("evolve", "pack", -2.5).derive()
+    zipfile.ZipFile(io.BytesIO(files["iohprofiler.zip"])).extractall(tmp_path)
+
+    manager = iohinspector.DataManager()
+    manager.add_folder(str(tmp_path))
+    assert sorted(manager.overview["algorithm_name"]) == ["de", "de", "de", "evolve"]
+    bbob = manager.select(function_ids=[8], instances=[3], dimensions=[2]).load(monotonic=False)
+    assert bbob.select("run_id", "evaluations", "raw_y").rows() == [
+        *[(1, 1, 9), (1, 7, 0.5), (1, 100, 0.5)],
+        (2, 1, 1e99),
+        *[(3, 1, 1e99), (3, 30, 2), (3, 100, 2)],
+    ]
+    assert manager.select(algorithms=["evolve"]).overview["best_y"].to_list() == [2.5]
