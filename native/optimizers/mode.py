@@ -1,4 +1,4 @@
-"""Multi-objective differential evolution, after GDE3 (Kukkonen and Lampinen, 2005).
+"""Multi-objective differential evolution: DE/rand/1/bin, with parents chosen by tournament.
 
 The state is a *pool* of points, values and costs. Its first half holds the trials and its second
 half the members, in no order. A place that has no member yet has the cost `inf`.
@@ -10,10 +10,10 @@ import numpy as np
 
 from evostudy.native.compiling import Floats, Integers, helper, kernel
 from evostudy.native.draws import Stream, below, bits, fill_bits, fill_uniform, normal, uniform
-from evostudy.native.meter import INVALID, Meter, evaluate_rows, remaining
+from evostudy.native.meter import INFEASIBLE, INVALID, Meter, evaluate_rows, remaining
 from evostudy.native.optimizers.population import copy_row, index_of_best
 from evostudy.native.optimizers.survival import survivors
-from evostudy.native.optimizers.variation import Chances, three_others
+from evostudy.native.optimizers.variation import Chances, pick, three_others
 
 Pool = tuple[Floats, Floats, Floats]
 
@@ -55,24 +55,45 @@ def evolve(
     Each trial draws F from the range `mutation` and takes one of the two rates in `crossover`: a
     low one suits separable problems, and a high one the others.
     """
-    points, _, costs = pool
+    points, values, costs = pool
     size, dimension = len(points) // 2, points.shape[1]
-    members, trials = points[size:], points[:size]
+    members, trials, lower, upper = points[size:], points[:size], meter.lower, meter.upper
     words = np.empty(size * dimension // 4 + 1, np.uint64)
     chances = words.view(np.uint16)[: size * dimension].reshape(size, dimension)
+    mates = np.empty((size, 2), np.int64)
     while remaining(meter) and meter.tally[0].evaluations < until:
         if costs[size + index_of_best(costs[size:])] >= INVALID:
-            fill_uniform(stream, meter.lower, meter.upper, trials)
+            fill_uniform(stream, lower, upper, trials)
         else:
+            _choose(stream, values[size:], costs[size:], len(meter.weights), mates.ravel())
             fill_bits(stream, words)
-            _breed(stream, members, meter.lower, meter.upper, mutation, crossover, chances, trials)
+            _breed(stream, members, mates, lower, upper, mutation, crossover, chances, trials)
         admit(meter, pool, size)
+
+
+@helper
+def _choose(stream: Stream, values: Floats, costs: Floats, objectives: int, out: Integers) -> None:
+    """Fill `out` with members that three random challengers did not dominate.
+
+    This speeds up the approach to the front, and has no effect once all members are on it.
+    """
+    for i in range(len(out)):
+        holder, word = below(stream, len(costs)), bits(stream)
+        for turn in range(3):
+            challenger = pick(word, turn, len(costs))
+            no_worse = True
+            for k in range(objectives):
+                no_worse &= values[challenger, k] <= values[holder, k]
+            wins = (costs[challenger] < costs[holder]) & (no_worse | (costs[holder] >= INFEASIBLE))
+            holder = challenger if wins else holder
+        out[i] = holder
 
 
 @helper
 def _breed(
     stream: Stream,
     members: Floats,
+    mates: Integers,
     lower: Floats,
     upper: Floats,
     mutation: tuple[float, float],
@@ -82,14 +103,15 @@ def _breed(
 ) -> None:
     size, dimension = members.shape
     for i in range(size):
-        a, b, c = three_others(bits(stream), size, i)
+        own, a = mates[i, 0], mates[i, 1]
+        _, b, c = three_others(bits(stream), size, a)
         weight = mutation[0] + uniform(stream) * (mutation[1] - mutation[0])
         threshold = int(2**16 * (crossover[0] if uniform(stream) < 0.5 else crossover[1]))
         chances[i, below(stream, dimension)] = 0
         for j in range(dimension):
             mutant = members[a, j] + weight * (members[b, j] - members[c, j])
             mutant = min(max(mutant, lower[j]), upper[j])
-            parent = members[i, j]
+            parent = members[own, j]
             trials[i, j] = mutant if chances[i, j] <= threshold else parent
         if uniform(stream) < _KICK_CHANCE:
             j = below(stream, dimension)

@@ -63,7 +63,8 @@ def problem(root, objective="loss", **fields):
 
 
 def calls(root):
-    lines = (root / "model.py.calls").read_text().splitlines()
+    log = root / "model.py.calls"
+    lines = log.read_text().splitlines() if log.exists() else []
     return np.array([ast.literal_eval(line) for line in lines])
 
 
