@@ -8,6 +8,7 @@ Retries, workers, selection and the run's files are added around that.
 from evostudy.pipeline.methods import Method
 from evostudy.pipeline.optimizers._contract import BrokenContract, check_optimizer
 from evostudy.pipeline.optimizers._fcmaes import BiteOpt, Crfmnes, Pgpe
+from evostudy.pipeline.optimizers._fixed import Fixed
 from evostudy.pipeline.optimizers._kernels import Cmaes, De, Jso, LatinHypercube, RandomSearch
 from evostudy.pipeline.optimizers._libraries import Nevergrad, Optuna, Pycma, Pymoo, Scipy
 from evostudy.pipeline.optimizers._optimizer import Optimizer
@@ -25,6 +26,7 @@ OPTIMIZERS: dict[str, type[Method]] = {
         Crfmnes,
         RandomSearch,
         LatinHypercube,
+        Fixed,
         Scipy,
         Pycma,
         Nevergrad,

@@ -13,6 +13,7 @@ from evostudy.pipeline.problems.numeric.loaded import LoadedProblem, as_rows
 from evostudy.pipeline.results import Best, Outcome, Status, Winner, write_table
 
 CONVERGENCE = "convergence.csv"
+_CHECKPOINTS = "checkpoints.csv"
 
 _STATUSES: dict[str, Status] = {"wall_seconds": "timed_out", "cancelled": "cancelled"}
 
@@ -33,6 +34,8 @@ class Findings:
         self._improvements = [np.empty((0, 3))]
         self._shortlist = np.empty((0, len(problem.lower) + 1))
         self._work = np.zeros(len(problem.work))
+        self._checkpoints = [np.empty((0, len(problem.lower) + 2))]
+        self._draws: dict[bytes, int] = {}
 
     def add(self, retry: Retry) -> None:
         """Count a retry as if it had begun when the one before it ended."""
@@ -41,6 +44,9 @@ class Findings:
             better = retry.improvements[retry.improvements[:, 2] < self._cost]
             better[:, 0] += self.evaluations
             self._improvements.append(better)
+            checkpoints = retry.checkpoints[retry.checkpoints[:, 1] < self._cost]
+            checkpoints[:, 0] += self.evaluations
+            self._checkpoints.append(checkpoints)
             self._cost = retry.cost
             if record.y is not None:
                 self._best = Best(record.x, record.y, record.retry_id)
@@ -59,6 +65,7 @@ class Findings:
         self._invalid += retry.invalid
         self._clipped += retry.clipped
         self._work += retry.work
+        self._draws |= retry.draws
 
     def reported_points(self) -> Floats:
         """The best point, and those that may become the winner."""
@@ -68,7 +75,13 @@ class Findings:
     def outcome(self, folder: Path, reason: str) -> Outcome:
         """Select the winner and write the convergence table."""
         self._write_convergence(folder / CONVERGENCE)
+        artifacts = {"convergence": CONVERGENCE}
+        if self.problem.checkpoint_every:
+            self._write_checkpoints(folder / _CHECKPOINTS)
+            artifacts["checkpoints"] = _CHECKPOINTS
         winner, selection_work = self._select()
+        if winner is not None:
+            winner.draw = self._draws.get(np.append(winner.train, winner.x or ()).tobytes())
         details: dict[str, Any] = {
             **self.problem.describe(),
             **self.notes,
@@ -88,7 +101,7 @@ class Findings:
             feasible_results=self._feasible,
             winner=winner,
             optimum=self.problem.optimum,
-            artifacts={"convergence": CONVERGENCE},
+            artifacts=artifacts,
             workers=self.workers,
             details=details,
             runner={"completed_retries": self.retries},
@@ -109,6 +122,13 @@ class Findings:
         ]
         winner = min(candidates, key=lambda candidate: candidate.validation or 0.0, default=None)
         return winner, rows[:, problem.width - len(problem.work) :].sum(axis=0)
+
+    def _write_checkpoints(self, path: Path) -> None:
+        evaluations, qualities, *points = np.concatenate(self._checkpoints).T.copy()
+        names = self.problem.decisions or range(len(points))
+        columns = {"evaluations": evaluations.astype(np.int64), "best_quality": qualities}
+        decisions = {f"decision_{name}": x for name, x in zip(names, points, strict=True)}
+        write_table(path, columns | decisions)
 
     def _write_convergence(self, path: Path) -> None:
         rows = np.concatenate(self._improvements)

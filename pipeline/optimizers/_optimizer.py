@@ -15,6 +15,7 @@ from evostudy.pipeline.settings import Count, Refusal
 
 if TYPE_CHECKING:
     from evostudy.pipeline.optimizers.search import Search
+    from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 
 Population = Annotated[int, msgspec.Meta(ge=4, le=1_000_000)]
 Share = Annotated[float, msgspec.Meta(gt=0, le=1)]
@@ -33,6 +34,10 @@ class Optimizer(NumericMethod, frozen=True, kw_only=True):
     def search(self, search: "Search") -> None:
         """Minimize until the search is over. `SearchOver` may pass through."""
         raise NotImplementedError
+
+    def adapt(self, problem: "LoadedProblem", root: Path) -> "LoadedProblem":
+        """The problem as this optimizer begins it."""
+        return problem
 
     def prepare(self, root: Path) -> None:
         from evostudy.pipeline.optimizers._retry import rehearse

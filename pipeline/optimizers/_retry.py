@@ -31,6 +31,8 @@ class Retry:
     work: Floats
     invalid: int
     clipped: int
+    checkpoints: Floats
+    draws: dict[bytes, int]
 
 
 @dataclass(frozen=True)
@@ -88,10 +90,17 @@ class RetryPlan:
             feasible=cost < INFEASIBLE,
         )
         shortlist = search.shortlist[search.shortlist[:, 0] < INFEASIBLE]
-        invalid, clipped = int(search.tally["invalid"]), int(search.tally["clipped"])
-        improvements = search.improvements()
         return Retry(
-            record, search.stop, cost, improvements, shortlist, search.work, invalid, clipped
+            record,
+            search.stop,
+            cost,
+            search.improvements(),
+            shortlist,
+            search.work,
+            invalid=int(search.tally["invalid"]),
+            clipped=int(search.tally["clipped"]),
+            checkpoints=search.checkpoints(),
+            draws=search.draws.origins() if search.draws else {},
         )
 
 

@@ -19,7 +19,7 @@ from evostudy.pipeline.results import Outcome
 def run_optimizer(optimizer: Optimizer, request: RunRequest) -> Outcome:
     """The whole of `Optimizer.run`."""
     assert isinstance(request.problem, NumericProblem)
-    problem = request.problem.load(request.root)
+    problem = optimizer.adapt(request.problem.load(request.root), request.root)
     optimizer.prepare(request.root)
     findings, reason = _search(optimizer, request, problem)
     problem = findings.problem

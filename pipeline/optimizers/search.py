@@ -25,6 +25,7 @@ from evostudy.native.meter import (
     new_meter,
 )
 from evostudy.native.optimizers.sampling import uniform_points
+from evostudy.pipeline.optimizers._draws import Draws
 from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 
 _CALLBACK = ctypes.CFUNCTYPE(None)
@@ -69,7 +70,11 @@ class Search:
         self._unused_starts = problem.starts
         self._interpret = delegate or problem.interpret
         self._error: BaseException | None = None
-        self._log, self._flushed = np.empty((_LOG_ROWS, 3)), list[Floats]()
+        # A log of one row is flushed at each improvement, while `best_point` still belongs to it.
+        self._log = np.empty((1 if problem.checkpoint_every else _LOG_ROWS, 3))
+        self._flushed: list[Floats] = []
+        self._checkpoints: dict[int, Floats] = {}
+        self.draws = Draws(seed, problem.redraw_every, self._kept) if problem.redraw_every else None
         rows = max(16, min(1024, _STAGED_NUMBERS // size))
         self._points, self._values = np.empty((rows, size)), np.empty((rows, problem.width))
         self._callbacks = _CALLBACK(self._answer), _CALLBACK(self._flush)
@@ -175,6 +180,11 @@ class Search:
         """(evaluations, clock time, objective) at each new best feasible point."""
         return np.concatenate([*self._flushed, self._log[: self.tally["logged"]]])
 
+    def checkpoints(self) -> Floats:
+        """(evaluations, objective, *point) at the end of each interval that improved the best."""
+        rows = [[min(end, self.evaluations), *best] for end, best in self._checkpoints.items()]
+        return np.array(rows).reshape(-1, 2 + self.dimension)
+
     def raise_any_error(self) -> None:
         """Raise what the problem raised. It could not pass through the optimizer's machine code."""
         if self._error is not None:
@@ -182,8 +192,10 @@ class Search:
 
     def _answer(self) -> None:
         try:
-            staged = self._exchange[_STAGED]
-            rows = self._interpret(self._points[:staged], self._deadline)
+            points = self._points[: self._exchange[_STAGED]]
+            if self.draws:
+                points = self.draws.attach(points, self.evaluations)
+            rows = self._interpret(points, self._deadline)
             self._values[: len(rows)] = rows
             self._exchange[_ANSWERED] = len(rows)
         except BaseException as error:
@@ -191,6 +203,12 @@ class Search:
 
     def _flush(self) -> None:
         self._flushed.append(self._log.copy())
+        if every := self.problem.checkpoint_every:
+            self._checkpoints[math.ceil(self._log[0, 0] / every) * every] = self._kept()[0]
+
+    def _kept(self) -> Floats:
+        """Rows of cost and point: the best, then the shortlist."""
+        return np.vstack([np.append(self.tally["best"], self.best_point), self.shortlist])
 
 
 # Every field of the tally is one word, and a memoryview reaches a word faster than NumPy does.

@@ -35,6 +35,8 @@ class Winner(msgspec.Struct, omit_defaults=True):
     program: str | None = None
     """The source text."""
     candidate_id: str | None = None
+    draw: int | None = None
+    """Where the search data is redrawn: the draw that gave `train`."""
 
 
 class FinalScore(msgspec.Struct):

@@ -11,7 +11,7 @@ from evostudy.pipeline.study._file import Analysis, StudyFile, check_names
 from evostudy.pipeline.study._finding import find_study, is_packaged, root_of
 from evostudy.pipeline.study._study import Arm, Study, StudyProblem
 from evostudy.pipeline.study._sweeps import Variant, merge_variants
-from evostudy.pipeline.user_code import hash_files
+from evostudy.pipeline.user_code import hash_files, hash_kernels
 
 
 def load_study(reference: str, overrides: Sequence[str] = ()) -> Study:
@@ -71,8 +71,11 @@ def _build_problems(entry: str, fields: dict[str, Any], root: Path) -> list[Stud
     with located(where):
         spec.check(root)
         return [
-            StudyProblem(entry + suffix, entry, member, hash_files(root, member.sources(root)))
+            StudyProblem(
+                entry + suffix, entry, member, hash_files(root, files), hash_kernels(files)
+            )
             for suffix, member in spec.expand().items()
+            for files in [member.sources(root)]
         ]
 
 

@@ -31,6 +31,8 @@ class StudyProblem:
     spec: Problem
     sources: dict[str, str]
     """SHA-256 of the user's files, by path from the study file."""
+    kernels: dict[str, str]
+    """SHA-256 of our own compiled modules that those files import."""
 
     @cached_property
     def definition(self) -> dict[str, Any]:
@@ -39,6 +41,7 @@ class StudyProblem:
             "version": self.spec.version,
             "settings": deciding_fields(self.spec),
             "sources": self.sources,
+            **({"kernels": self.kernels} if self.kernels else {}),
         }
 
     @cached_property

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from evostudy.pipeline.settings import Refusal, describe_unknown
 
+_NATIVE = Path(__file__).parents[2] / "native"
+
 
 def split_reference(root: Path, reference: str) -> tuple[Path, str]:
     """The file and the name in `file.py:name`."""
@@ -51,6 +53,18 @@ def import_closure(root: Path, path: Path) -> set[Path]:
             found.add(file)
             pending.extend(_imported_files(file, folders))
     return found
+
+
+def hash_kernels(files: Iterable[Path]) -> dict[str, str]:
+    """SHA-256 of each module of `evostudy.native` that imports reach from these files."""
+    pending = [file for file in files if file.suffix == ".py" and b"evostudy" in file.read_bytes()]
+    found: set[Path] = set()
+    while pending:
+        imported = _imported_files(pending.pop(), [_NATIVE.parents[1]])
+        further = {file for file in imported if file.is_relative_to(_NATIVE)} - found
+        found |= further
+        pending.extend(further)
+    return hash_files(_NATIVE, found)
 
 
 def import_folders(root: Path, path: Path) -> list[Path]:

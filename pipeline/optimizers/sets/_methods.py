@@ -25,6 +25,11 @@ _ROW_SPACING = 0.05
 class SetMethod(NumericMethod, frozen=True, kw_only=True):
     """One search, whose result is all that it holds at its end."""
 
+    def misfit(self, problem: Problem) -> str | None:
+        if isinstance(problem, NumericProblem) and problem.is_redrawn:
+            return f"{self.name} would keep points for their lucky draws; leave out 'redraw_every'"
+        return super().misfit(problem)
+
     def prepare_for(self, problem: "LoadedProblem") -> None:
         """Do what set-up depends on the problem, before the clock starts."""
 

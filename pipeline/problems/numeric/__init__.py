@@ -6,6 +6,7 @@ A new kind is one subclass and a place in `NUMERIC_PROBLEMS`.
 """
 
 from evostudy.pipeline.problems.numeric._bbob import Bbob
+from evostudy.pipeline.problems.numeric._box import Coordinates, check_box
 from evostudy.pipeline.problems.numeric._cartpole import Cartpole
 from evostudy.pipeline.problems.numeric._classic import Rastrigin, Rosenbrock, Sphere
 from evostudy.pipeline.problems.numeric._function import Function
@@ -27,10 +28,12 @@ NUMERIC_PROBLEMS: dict[str, type[NumericProblem]] = {
 
 __all__ = [
     "NUMERIC_PROBLEMS",
+    "Coordinates",
     "Descriptor",
     "NumericProblem",
     "Objective",
     "Outputs",
     "Reference",
+    "check_box",
     "check_names",
 ]

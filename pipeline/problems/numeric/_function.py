@@ -23,10 +23,15 @@ from evostudy.pipeline.problems.numeric._outputs import (
     Reference,
     check_names,
 )
-from evostudy.pipeline.problems.numeric._parameters import bind, check_taken, check_values
+from evostudy.pipeline.problems.numeric._parameters import (
+    bind,
+    check_taken,
+    check_values,
+    with_draw,
+)
 from evostudy.pipeline.problems.numeric._problem import NumericProblem
 from evostudy.pipeline.results import FinalScore, FinishedRun, Manifest, Outcome, Winner
-from evostudy.pipeline.settings import Refusal
+from evostudy.pipeline.settings import Count, Refusal
 from evostudy.pipeline.user_code import (
     check_reference,
     definition_digest,
@@ -37,7 +42,7 @@ from evostudy.pipeline.user_code import (
 
 if TYPE_CHECKING:
     from evostudy.native.compiling import Floats
-    from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
+    from evostudy.pipeline.problems.numeric.loaded import CompiledModel, LoadedProblem
 
 _WorkName = Annotated[str, msgspec.Meta(pattern=r"^[a-z][a-z0-9_]*$")]
 _Identifier = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
@@ -59,6 +64,8 @@ class Function(NumericProblem, frozen=True):
     start: Coordinates | None = None
     starts: list[list[float]] | str | None = None
     """Several starting points, or a function without arguments that returns them."""
+    start_spread: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
+    """Every search begins within this share of the box's width around the first start."""
     objectives: tuple[str | Objective, ...] = ("value",)
     """`objective` returns these, then any constraints of its own, the descriptors and the work."""
     weights: tuple[float, ...] | None = None
@@ -86,11 +93,19 @@ class Function(NumericProblem, frozen=True):
     """Top-level modules that the functions import. A missing one is refused before any work."""
     extras: str | None = None
     """Takes a `FinishedRun`, and returns a dict of further `tables` and `figures`."""
+    redraw_every: Count | None = None
+    """After this many evaluations, `objective` gets another number as its argument `draw`."""
+    checkpoint_every: Count | None = None
+    """Keeps the best point so far at these intervals, for `extras` to monitor."""
 
     def __post_init__(self) -> None:
         check_box(self._size, self.lower, self.upper, self.start, self.integers)
         if self.start is not None and self.starts is not None:
             raise ValueError("give 'start' for one point or 'starts' for several, not both")
+        if self.start_spread and self.start is None and not self.starts:
+            raise ValueError("'start_spread' needs a 'start' or 'starts' to spread around")
+        if self.redraw_every and "draw" in self.parameters:
+            raise ValueError("'redraw_every' sets the argument 'draw'; take it out of 'parameters'")
         if isinstance(self.starts, list):
             self._check_starts(self.starts)
         self.outputs()
@@ -156,6 +171,11 @@ class Function(NumericProblem, frozen=True):
             check_reference(root, reference)
         if self.parameters:
             check_taken(root, references, self.parameters)
+        if self.is_redrawn:
+            try:
+                check_taken(root, [self.objective], ["draw"])
+            except Refusal:
+                raise Refusal(f"with 'redraw_every', {self.objective} must take 'draw'") from None
         _declared_files(root, self.data + self.final_files)
         self.reference_front(root)
 
@@ -182,6 +202,10 @@ class Function(NumericProblem, frozen=True):
             keys.update(filter(None, [definition_digest(root, self.final)]))
         return FinalData(tuple(sorted(keys)), files | reference_sources(root, self.final))
 
+    @property
+    def is_redrawn(self) -> bool:
+        return self.redraw_every is not None
+
     def bounds(self) -> Box:
         return per_coordinate(self.lower, self._size), per_coordinate(self.upper, self._size)
 
@@ -207,7 +231,12 @@ class Function(NumericProblem, frozen=True):
         if self.validation is not None:
             held_out = Part(self.validation, self._function(root, self.validation), scores)
             validate = join_parts([held_out], width)
-        compiled = compile_parts(parts, width) if self.compile else "the study sets compile: false"
+        compiled: CompiledModel | str = "the study sets compile: false"
+        if self.is_redrawn:
+            parts = [part._replace(function=with_draw(part.function)) for part in parts]
+            compiled = "its data is redrawn during the search"
+        elif self.compile:
+            compiled = compile_parts(parts, width)
         problem = LoadedProblem(
             lower=np.full(self._size, self.lower, dtype=float),
             upper=np.full(self._size, self.upper, dtype=float),
@@ -218,6 +247,9 @@ class Function(NumericProblem, frozen=True):
             integers=self.integers,
             start=starts[0] if len(starts) else None,
             further_starts=starts[1:],
+            start_spread=self.start_spread,
+            redraw_every=self.redraw_every,
+            checkpoint_every=self.checkpoint_every,
             validate=validate,
             shortlist=self.shortlist,
             optimum=self.optimum,

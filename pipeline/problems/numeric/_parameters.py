@@ -3,7 +3,7 @@
 import ast
 import inspect
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from types import FunctionType
@@ -66,6 +66,14 @@ def bind(function: Any, parameters: Mapping[str, Any], given: int = 1) -> Any:
     if source is function:
         return bound
     return type(function)(bound, function.locals, dict(function.targetoptions))
+
+
+def with_draw(function: Any) -> Callable[[Any], Any]:
+    """The function of a point that ends in the number of a draw, which it gets if it takes it."""
+    own = inspect.signature(function).parameters
+    if "draw" in own or any(argument.kind is argument.VAR_KEYWORD for argument in own.values()):
+        return lambda x: function(x[:-1], draw=int(x[-1]))
+    return lambda x: function(x[:-1])
 
 
 def _constant(value: Any) -> Any:

@@ -21,6 +21,11 @@ class NumericProblem(Problem, frozen=True):
         """What an evaluation gives, which decides the methods that fit. `load` passes it on."""
         return Outputs()
 
+    @property
+    def is_redrawn(self) -> bool:
+        """Whether the search data changes during a run."""
+        return False
+
     def bounds(self) -> Box:
         """The lower and the upper bound of each coordinate."""
         raise NotImplementedError
@@ -40,4 +45,5 @@ class NumericProblem(Problem, frozen=True):
         import numpy as np
 
         problem = self.load(root).probed()
-        return problem.feasible_objective(problem.values(np.array([winner.x], dtype=float))[0])
+        x = winner.x if winner.draw is None else [*(winner.x or ()), winner.draw]
+        return problem.feasible_objective(problem.values(np.array([x], dtype=float))[0])

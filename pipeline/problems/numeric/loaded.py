@@ -66,6 +66,10 @@ class LoadedProblem:
     """(count, dimension) points that follow `start` into the first population."""
     start_spread: float | None = None
     """If set, every search begins within this share of the box's width around `start`."""
+    redraw_every: int | None = None
+    """The evaluations that share a draw of the data. `evaluate` finds its number after a point."""
+    checkpoint_every: int | None = None
+    """The evaluations between looks at the best point so far, for `checkpoints.csv`."""
     validate: Callable[[Floats], Any] | None = None
     """A point's row on the validation data."""
     shortlist: int = 8

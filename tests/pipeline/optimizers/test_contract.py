@@ -10,7 +10,11 @@ from evostudy.pipeline.settings import Refusal
 from tests.pipeline.optimizers.running import function, method_of, run
 
 ARMS = [
-    *({"method": name} for name, kind in OPTIMIZERS.items() if issubclass(kind, Optimizer)),
+    *(
+        {"method": name}
+        for name, kind in OPTIMIZERS.items()
+        if issubclass(kind, Optimizer) and name != "fixed"  # It does not search.
+    ),
     {"method": "biteopt", "batch": 8},
     {"method": "de", "strategy": "rand1bin", "mutation": 0.6, "population": 4},
     {"method": "scipy", "algorithm": "dual_annealing"},

@@ -6,6 +6,7 @@ import pytest
 from evostudy.pipeline.user_code import (
     definition_digest,
     fresh_user_code,
+    hash_kernels,
     load_reference,
     reference_sources,
 )
@@ -104,3 +105,11 @@ def test_a_definitions_digest_depends_only_on_its_body(tmp_path):
     )
     f, g, h = (definition_digest(tmp_path, f"a.py:{name}") for name in "fgh")
     assert f == g != h
+
+
+def test_the_kernels_that_a_model_imports_count_with_all_that_they_import(tmp_path):
+    (tmp_path / "plain.py").write_text("import evostudy.pipeline.results\n")
+    (tmp_path / "fast.py").write_text("def loss(x):\n    from evostudy.native import cartpole\n")
+    assert hash_kernels([tmp_path / "plain.py"]) == {}
+    assert {"cartpole.py", "lanes.py"} <= hash_kernels([tmp_path / "fast.py"]).keys()
+    assert "meter.py" not in hash_kernels([tmp_path / "fast.py"])
