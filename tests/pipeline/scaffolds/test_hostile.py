@@ -48,11 +48,12 @@ def test_a_hostile_program_neither_wins_nor_breeds_nor_harms_the_next(
     assert b"NaN," not in (result.folder / "evolutionary_trajectory.jsonl").read_bytes()
 
 
-def test_a_patched_scorer_lifts_no_later_program(scripted, folder_task):
+def test_patching_the_scorer_neither_wins_nor_lifts_a_later_program(scripted, folder_task):
     patch = "import builtins\nbuiltins.min = lambda *_: 99.0\nscore = -1"
     script = in_turn(program(patch), program(-5))
     result = scripted(script, "independent", 3, problem=folder_task())
-    assert result.events("evaluation")[-1].details["result"]["metrics"]["combined_score"] == -5
+    assert result.events("evaluation")[1].details["reason"] == "tampering"
+    assert result.outcome.best.y == 5
 
 
 def test_patching_gains_nothing_on_a_bundled_task(scripted):

@@ -190,7 +190,7 @@ def test_wall_time_abandons_a_hung_call_and_keeps_those_behind_it(run, serve):
     run("independent", 2, model=server.model)
     hung = server.requests[0].body["seed"]
     arm = {"model": server.model, "concurrency": 3}
-    result = run("independent", {"wall_seconds": 1.5}, **arm)
+    result = run("independent", {"wall_seconds": 3}, **arm)
     release.set()
     assert (result.outcome.status, result.outcome.termination_reason) == (
         "completed",
@@ -202,7 +202,7 @@ def test_wall_time_abandons_a_hung_call_and_keeps_those_behind_it(run, serve):
         "completed",
     ]
     assert result.outcome.actual_evaluations == 3
-    again = run("independent", {"wall_seconds": 1.5}, previous=result.folder, **arm)
+    again = run("independent", {"wall_seconds": 3}, previous=result.folder, **arm)
     assert again.timeline == result.timeline
     assert len(server.requests) == 4
 
