@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
 import dagster as dg
 
 from evostudy.assets.instance import presence_lock
+from evostudy.assets.names import STUDY_TAG
 from evostudy.pipeline.evidence import Bundle, Drift, FinalTest
 from evostudy.pipeline.execution import Launch
 from evostudy.pipeline.results import ResultError
@@ -53,12 +55,15 @@ class Launcher:
     drift: list[Drift] | None = None
     over_cap: list[Cell] = field(default_factory=list)
     error: Exception | None = None
+    tag_run: Callable[[dict[str, str]], None] = lambda tags: None
 
     @contextmanager
     def step(self, defined: Study) -> Iterator[Launch]:
         """The launch for a step. An error that users can act on fails the step with its message."""
         try:
             if defined.name not in self.launches:
+                # A run from the asset graph or the Launchpad need not have its job's tags.
+                self.tag_run({STUDY_TAG: defined.name})
                 self.launches[defined.name] = self.closing.enter_context(
                     Launch(self._load(defined))
                 )
@@ -86,6 +91,8 @@ def launcher_resource(prepared: Launcher | None = None) -> dg.ResourceDefinition
         config = context.resource_config
         built = prepared or Launcher(config["overrides"], config["mode"], config["reopen"] or None)
         assert context.run is not None
+        assert context.instance is not None
+        built.tag_run = partial(context.instance.add_run_tags, context.run.run_id)
         with presence_lock(context.run.run_id) as lock, built.closing:
             try:
                 yield built

@@ -21,4 +21,4 @@ os.environ["EVOSTUDY_HOME"] = _home.name
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.object_storage"]
+pytest_plugins = ["tests.browser", "tests.object_storage"]

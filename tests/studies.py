@@ -8,6 +8,7 @@ import textwrap
 import time
 from pathlib import Path
 
+import psutil
 import yaml
 
 from evostudy.pipeline.execution import Launch
@@ -101,19 +102,27 @@ def start_command(*arguments, cwd=None, **variables):
 
 def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
-    return value
+    while True:
+        started = time.monotonic()
+        if value := condition():
+            return value
+        assert started < deadline, "timed out"
+        # Looking must not take the processor from what is being waited for.
+        time.sleep(min(2, 0.03 + 3 * (time.monotonic() - started)))
 
 
 def is_running(pid):
-    import psutil
-
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def kill_and_await_family(process):
+    """Kill one process; those that it started must end by themselves."""
+    family = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    wait_until(lambda: not any(is_running(member.pid) for member in family), 20)
 
 
 def all_bytes(folder):

@@ -24,9 +24,9 @@ class Launch:
     def __init__(self, study: Study, read_only: bool = False) -> None:
         self.store = open_store(study.storage_url, study.settings.storage.options)
         if read_only:
-            self.store.check_reachable()
+            self.store.check_format()
         else:
-            self.store.check_writable()
+            self.store.prepare_to_write()
         self._seeds_folder = f"studies/{study.name}/added-seeds"
         self.study = study.with_seeds(self._added_seeds())
         self._site = Site(self.store, study.root, keep_index=not read_only)

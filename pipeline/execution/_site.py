@@ -31,7 +31,8 @@ T = TypeVar("T")
 
 Verdict = Literal["ran", "ran_elsewhere", "busy", "over_cap", "stopped"]
 
-_SYNC_SECONDS = 1.0
+_PAID_SYNC_SECONDS = 0.1
+_FREE_SYNC_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -159,11 +160,12 @@ class Site:
             )
         else:
             with self._worker() as worker:
-                supervise(attempt, worker, self._stopped.is_set, self._journal_sync(run))
+                interval = _PAID_SYNC_SECONDS if arm.method.is_paid else _FREE_SYNC_SECONDS
+                supervise(attempt, worker, self._stopped.is_set, self._journal_sync(run, interval))
         return run
 
-    def _journal_sync(self, run: str) -> Callable[[], None]:
-        due = time.monotonic() + _SYNC_SECONDS
+    def _journal_sync(self, run: str, interval: float) -> Callable[[], None]:
+        due = time.monotonic() + interval
 
         def sync() -> None:
             nonlocal due
@@ -171,7 +173,7 @@ class Site:
                 with suppress(StorageError):  # The run goes on, and the next sync makes up for it.
                     self.copies.sync_journals(run)
                 # A long journal is sent less often, so that syncing takes little of the time.
-                due = time.monotonic() + max(_SYNC_SECONDS, 10 * (time.monotonic() - started))
+                due = time.monotonic() + max(interval, 10 * (time.monotonic() - started))
 
         return sync
 

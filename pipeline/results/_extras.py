@@ -42,7 +42,7 @@ class FinishedRun:
     @property
     def winner(self) -> Winner | None:
         """A copy; None if the run found nothing feasible."""
-        return msgspec.convert(msgspec.to_builtins(self._outcome.winner), Winner | None)  # type: ignore[no-any-return]
+        return msgspec.convert(msgspec.to_builtins(self._outcome.winner), Winner | None)
 
     def table(self, role: str) -> dict[str, Any]:
         """One of the run's own tables, as NumPy columns. An empty cell is NaN."""

@@ -2,9 +2,10 @@
 
 from evostudy.pipeline.storage._local import LocalStore, state_folder, write_whole
 from evostudy.pipeline.storage._open import open_store
-from evostudy.pipeline.storage._store import StorageError, Store, without_credentials
+from evostudy.pipeline.storage._store import STORE_MARKER, StorageError, Store, without_credentials
 
 __all__ = [
+    "STORE_MARKER",
     "LocalStore",
     "StorageError",
     "Store",

@@ -6,6 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+STORE_MARKER = "evostudy-store.json"
+_FORMAT = b'{"format": 1}'
+
 
 class StorageError(Exception):
     """The store cannot be reached, read or written."""
@@ -79,16 +82,22 @@ class Store(ABC):
         """A path or URL for people and other programs."""
         return f"{self.url}/{path}" if path else self.url
 
-    def check_writable(self) -> None:
-        """Raise `StorageError` unless a file can be written."""
+    def check_format(self) -> None:
+        """Raise `StorageError` for a store that is out of reach, or laid out by a later version."""
         self.check_reachable()
-        path = _probe_path()
-        self.write(path, b"probe")
-        self.remove(path)
+        if (self.read_if_present(STORE_MARKER) or _FORMAT).strip() != _FORMAT:
+            raise StorageError(
+                f"{self.location(STORE_MARKER)} names a later format; upgrade evostudy"
+            )
+
+    def prepare_to_write(self) -> None:
+        """Like `check_format`, and prove that a file can be written."""
+        self.check_format()
+        self.write(STORE_MARKER, _FORMAT + b"\n")
 
     def check_create_only(self) -> None:
         """Raise `StorageError` if `create` overwrites, as some S3 servers let it."""
-        path = _probe_path()
+        path = f".probe-{secrets.token_hex(8)}"
         self.create(path, b"first")
         self.create(path, b"second")
         kept = self.read(path)
@@ -104,7 +113,3 @@ class Store(ABC):
 def without_credentials(text: str) -> str:
     """`text` without the `user:password@` of any URL in it."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
-
-
-def _probe_path() -> str:
-    return f".probe-{secrets.token_hex(8)}"

@@ -12,7 +12,15 @@ import pytest
 from benchmarks.s3_server import free_port
 from evostudy import load_bundle, run_study
 from tests import paid
-from tests.studies import MODEL, OWN, manifests, run_cells, wait_until, write_study
+from tests.studies import (
+    MODEL,
+    OWN,
+    kill_and_await_family,
+    manifests,
+    run_cells,
+    wait_until,
+    write_study,
+)
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.system
@@ -99,9 +107,9 @@ def test_a_cluster_gives_the_local_numbers_and_keeps_deadlines(tmp_path, s3, clu
     result = run_study(study)
     assert [run.status for run in result.runs] == ["completed"] * 2 + ["timed_out"] * 2
     assert load_bundle(result.bundle, s3["options"]).manifest.final_test == "done"
-    local = ["~execution", "~storage", "~arms.limited"]
-    run_cells(study, *local)
-    for name, run in manifests(study, *local).items():
+    local = write_study(tmp_path, file="local.yaml", problems=problems, arms={"de": arms["de"]})
+    run_cells(local)
+    for name, run in manifests(local).items():
         assert run["best"] == manifests(study)[name]["best"]
 
 
@@ -120,7 +128,7 @@ def test_a_killed_worker_repeats_no_answered_call(tmp_path, s3, cluster):
         running = thread.submit(run_cells, study)
         wait_until(lambda: len(server.requests) == 4 and paid.synced_replies(s3) == 3)
         (busy,) = [process for process, folder in cluster[1] if any(folder.rglob("*.jsonl"))]
-        busy.kill()
+        kill_and_await_family(busy)
         released.set()
         running.result(180)
     (run,) = manifests(study).values()

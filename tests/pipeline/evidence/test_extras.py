@@ -1,12 +1,14 @@
-import runpy
-import sys
+import math
 
+import pyarrow as pa
 import pytest
 
 import evostudy
-from evostudy.pipeline.evidence.report import _extras
-from evostudy.pipeline.results import Outcome, ResultError, with_extras
+from evostudy.pipeline.evidence.report import _extras, derive_files, redraw_figures
+from evostudy.pipeline.evidence.report.drawing import Chart, Layered, chart_data_files, draw_charts
+from evostudy.pipeline.results import Figure, Layer, Outcome, ResultError, with_extras
 from evostudy.pipeline.settings import Refusal
+from evostudy.pipeline.storage import LocalStore
 from evostudy.pipeline.study import load_study
 from tests.studies import MODEL, OWN, due_cells, launch, manifests, run_cells, write_study
 
@@ -14,6 +16,7 @@ EXTRAS = """
 import numpy as np
 
 def more(run, side):
+    time.perf_counter = lambda clock=time.perf_counter: clock() + 1e4
     x, y = (axis.ravel() for axis in np.meshgrid(range(side), range(side)))
     field = {"x": x, "y": y, "height": np.where(x == y, np.nan, x / 3), "zero": 0 * x}
     last = run.table("convergence")["best_quality"][-1]
@@ -58,22 +61,38 @@ def test_tables_are_combined_over_runs_at_full_precision(bundled):
     ]
 
 
-def test_figures_show_the_median_run_and_redraw_byte_for_byte(bundled, monkeypatch, capsys):
+def test_figures_show_the_median_run(bundled):
     _, bundle = bundled
     values = sorted(bundle.run("random", "own", seed).manifest.best.y for seed in (1, 2, 3))
     assert bundle.rows("figures/extra-curve-own-random")[-1]["y"] == values[1]
     assert 'alt="&lt;b&gt;$x$: extra-map-own-random"' in bundle.file("report.html").read_text()
-    monkeypatch.setattr(sys, "argv", ["plot_results.py"])
-    runpy.run_path(str(bundle.file("plot_results.py")))
-    assert "identical" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "values", [[], [None], [-0.0, 1.0, 5.0], [1e308, -1e308, math.inf, None], [5e-324, 0.0]]
+)
+def test_awkward_numbers_are_drawn_and_redrawn_byte_for_byte(tmp_path, values):
+    table = pa.table({"a": pa.array(values, pa.float64())})
+    line, at = Layer("lines", "t", "a", "a", by="a"), ("t", "a", "a")
+    layers = [Layer("heatmap", *at, value="a"), Layer("arrows", *at, u="a", v="a"), line]
+    figures = Figure("map", layers, equal_scales=True), Figure("log", [line], log_y=True)
+    charts = [
+        Chart(Layered(name=f.name, title="", run="", figure=f), f.marks(lambda _: table))
+        for f in figures
+    ]
+    LocalStore(tmp_path).write_many(chart_data_files(charts, []))
+    assert redraw_figures(tmp_path) == draw_charts(charts, [])
+
+
+def test_extras_are_outside_the_timing(bundled):
+    _, bundle = bundled
+    assert bundle.run("random", "own", 1).manifest.elapsed_seconds < 1e4
 
 
 def test_a_large_table_keeps_only_the_median_run_and_says_so(bundled, monkeypatch):
     _, bundle = bundled
     monkeypatch.setattr(_extras, "MAX_TABLE_BYTES", 800)
-    files = evostudy.pipeline.evidence.report.derive_files(
-        bundle.record, bundle.packed_runs.open, False
-    )
+    files = derive_files(bundle.record, bundle.packed_runs.open, False)
     assert b'"field",3,1,9' in files["tables/combined.csv"]
     assert files["tables/combined/field.csv"].count(b"\n") == 10
 
@@ -98,15 +117,12 @@ def test_broken_extras_fail_the_run_and_keep_its_search(tmp_path, body, cause):
     assert not list(tmp_path.rglob(".searched"))
 
 
-def test_extras_are_outside_the_time_limit_and_the_timing(tmp_path):
-    study = study_with(
-        tmp_path,
-        "def more(run):\n    global began\n    time.sleep(0.5)\n    open('ended', 'w').write(str(time.time() - began))\nbegan = time.time()\n",
-    )
-    run_cells(study)
-    (manifest,) = manifests(study).values()
+@pytest.mark.system
+def test_extras_may_outlast_the_time_limit(tmp_path):
+    study = study_with(tmp_path, "def more(run):\n    time.sleep(7)\n")
+    run_cells(study, "+budget.wall_seconds=5")
+    (manifest,) = manifests(study, "+budget.wall_seconds=5").values()
     assert manifest["status"] == "completed"
-    assert manifest["search_seconds"] < float((tmp_path / "ended").read_text()) - 0.5
 
 
 def test_a_missing_package_is_refused_only_when_there_is_work(tmp_path):

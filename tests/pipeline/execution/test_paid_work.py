@@ -14,6 +14,7 @@ from tests import paid
 from tests.studies import (
     due_cells,
     fill,
+    kill_and_await_family,
     launch,
     manifests,
     run_cells,
@@ -43,7 +44,7 @@ def test_another_machine_resumes_a_dead_launchers_run_from_the_store(tmp_path, s
         study = write_study(tmp_path, **paid.paid_study(server, calls=5), seeds=1, storage=s3)
         with start_command("run", study, EVOSTUDY_HOME=str(tmp_path / "elsewhere")) as launcher:
             wait_until(lambda: len(server.requests) == 4 and paid.synced_replies(s3) == 3)
-            launcher.kill()
+            kill_and_await_family(launcher)
         released.set()
         monkeypatch.setattr(_leases.Leases, "_is_alive", lambda *_: False)
         run_cells(study)

@@ -17,7 +17,7 @@ def memory(tmp_path):
 
 def check_files_round_trip(storage, tmp_path):
     store, other = open_store(**storage), open_store(**storage)
-    store.check_writable()
+    store.prepare_to_write()
     assert other.list("a") == {}
     store.write_many({"a/b/[1].txt": b"one", "a/é 2": b"two", "ab": b"beside"})
     listed = other.list("a")
@@ -39,7 +39,7 @@ def check_files_round_trip(storage, tmp_path):
         other.read_many(["c/d", "ab"])
     assert [store.create("claim", b"first"), other.create("claim", b"second")] == [True, False]
     store.check_create_only()
-    assert set(store.list("")) == {"a/b/[1].txt", "a/é 2", "c/d", "claim"}
+    assert set(store.list("")) == {"a/b/[1].txt", "a/é 2", "c/d", "claim", "evostudy-store.json"}
 
 
 @pytest.mark.parametrize("kind", ["folder", "memory"])
@@ -60,7 +60,7 @@ def test_one_of_many_racing_creators_wins(folder):
 
 def test_a_missing_bucket_is_named_and_not_created(s3):
     store = open_store("s3://no-such-bucket/results", s3["options"])
-    for check in (store.check_writable, store.check_reachable):
+    for check in (store.prepare_to_write, store.check_reachable):
         with pytest.raises(StorageError, match="the bucket 'no-such-bucket' does not exist"):
             check()
 
@@ -91,4 +91,11 @@ def test_errors_show_no_credentials(memory, monkeypatch):
 def test_a_file_where_the_store_should_be_is_refused(tmp_path):
     (tmp_path / "store").touch()
     with pytest.raises(StorageError, match="is a file"):
-        open_store(str(tmp_path / "store")).check_writable()
+        open_store(str(tmp_path / "store")).prepare_to_write()
+
+
+def test_a_store_of_a_later_format_is_left_alone(folder):
+    store = open_store(**folder)
+    store.write("evostudy-store.json", b'{"format": 2}')
+    with pytest.raises(StorageError, match="later format"):
+        store.prepare_to_write()
