@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evostudy.pipeline.settings import Refusal
+from evostudy.pipeline.storage import STORE_MARKER
 
 MAX_FILES = 200_000
 
@@ -21,8 +22,7 @@ _OUTPUT_MARKERS = (
     "pyvenv.cfg",
     "conda-meta",
     "CACHEDIR.TAG",
-    "leases/*/[0-9]*",
-    "index/v[0-9]*/*.msgpack",
+    STORE_MARKER,
     "evolutionary_trajectory.jsonl",
     "checkpoints/checkpoint_*/population.jsonl",
     "checkpoints/checkpoint_*/programs",

@@ -312,7 +312,7 @@ def test_what_is_no_source_cannot_be_read(tmp_path):
         "study.yaml": "problems: {}\narms: {}",
         "openevolve_output/best/best_program.py": "x",
         "old/checkpoints/checkpoint_5/population.jsonl": "x",
-        "store/leases/my_study/1": "x",
+        "store/evostudy-store.json": "x",
         "../outside.txt": "x",
     }
     files = {"data/n.txt": "1", "../declared.csv": "1", **others}
