@@ -5,17 +5,23 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from evostudy.pipeline.campaigns import CAMPAIGNS
 from evostudy.pipeline.methods import Method
 from evostudy.pipeline.optimizers import OPTIMIZERS, parse_user_optimizer
 from evostudy.pipeline.problems import Problem
 from evostudy.pipeline.problems.numeric import NUMERIC_PROBLEMS
 from evostudy.pipeline.problems.programs import PROGRAM_PROBLEMS
+from evostudy.pipeline.problems.structures import STRUCTURE_PROBLEMS
 from evostudy.pipeline.scaffolds import SCAFFOLDS, is_policy, parse_user_policy
 from evostudy.pipeline.settings import Refusal, describe_unknown, parse_settings
 from evostudy.pipeline.user_code import check_reference, fresh_user_code, load_reference
 
-PROBLEMS: Mapping[str, type[Problem]] = {**NUMERIC_PROBLEMS, **PROGRAM_PROBLEMS}
-METHODS: Mapping[str, type[Method]] = {**OPTIMIZERS, **SCAFFOLDS}
+PROBLEMS: Mapping[str, type[Problem]] = {
+    **NUMERIC_PROBLEMS,
+    **PROGRAM_PROBLEMS,
+    **STRUCTURE_PROBLEMS,
+}
+METHODS: Mapping[str, type[Method]] = {**OPTIMIZERS, **SCAFFOLDS, **CAMPAIGNS}
 
 
 def parse_problem(entry: dict[str, Any], where: str) -> Problem:
