@@ -44,6 +44,7 @@ _RANGES = [
     (-0.25, 0.25),  # angular velocity, 1/s
     *[(-0.45, 0.45), *[(-0.012, 0.012)] * INPUTS] * STEPS,  # wind in N, and sensor errors
 ]
+_LOW, _HIGH = np.array(_RANGES).T
 _BLOCK = len(_RANGES) * WIDTH
 _LAST_QUARTER = STEPS // 4
 _SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(12))
@@ -53,8 +54,7 @@ _EXPONENTIAL = tuple(1 / math.factorial(k) for k in range(12))
 
 def draw_scenarios(seed: int, count: int) -> Floats:
     """Scenarios as rows, in the order that a block keeps."""
-    low, high = np.array(_RANGES).T
-    return np.random.default_rng(seed).uniform(low, high, (count, len(_RANGES)))
+    return np.random.default_rng(seed).uniform(_LOW, _HIGH, (count, len(_RANGES)))
 
 
 def pack(scenarios: Floats) -> Floats:

@@ -22,7 +22,7 @@ def evolve(
     greed: float,
     generations: int,
 ) -> tuple[Floats, float]:
-    """Improve a population (size, dimension) in place, within a box; returns its best point and cost.
+    """Improve a population (size, dimension) in place, in a box; returns its best point and cost.
 
     The mutant is a + greed * (best - a) + F * (b - c) for three other members, so a greed of 0 is
     DE/rand/1 and one of 1 is DE/best/1. Each generation draws F from the range `mutation`.

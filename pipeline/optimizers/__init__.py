@@ -6,6 +6,7 @@ Retries, workers, selection and the run's files are added around that.
 """
 
 from evostudy.pipeline.methods import Method
+from evostudy.pipeline.optimizers._composites import Auto, CoordinatedRetry
 from evostudy.pipeline.optimizers._contract import BrokenContract, check_optimizer
 from evostudy.pipeline.optimizers._fcmaes import BiteOpt, Crfmnes, Pgpe
 from evostudy.pipeline.optimizers._fixed import Fixed
@@ -21,6 +22,8 @@ OPTIMIZERS: dict[str, type[Method]] = {
         De,
         Jso,
         Cmaes,
+        Auto,
+        CoordinatedRetry,
         BiteOpt,
         Pgpe,
         Crfmnes,

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import msgspec
 
+from evostudy.pipeline.optimizers._kernels import usual_population
 from evostudy.pipeline.optimizers._optimizer import Optimizer, Population, Share
 from evostudy.pipeline.settings import Refusal, describe_unknown
 
@@ -106,7 +107,7 @@ class Pycma(_Library, frozen=True):
 
     def search_once(self, library: Any, search: "Search", restart: int) -> None:
         lower, upper = search.starting_box()
-        usual = 4 + int(3 * math.log(search.dimension))
+        usual = usual_population(search.dimension)
         options = {
             "bounds": [search.lower.tolist(), search.upper.tolist()],
             "CMA_stds": (upper - lower).tolist(),
@@ -139,6 +140,12 @@ class Nevergrad(_Library, frozen=True):
             raise Refusal(f"nevergrad: {nearest}")
 
     def search_once(self, library: Any, search: "Search", restart: int) -> None:
+        import numpy as np
+
+        # Its surrogate model calls float() on arrays of one number, which NumPy 2.4 refuses.
+        vars(library.optimization.metamodel)["float"] = lambda value: np.asarray(
+            value, float
+        ).item()
         start = search.starting_points(1)[0]
         space = library.p.Array(init=start, lower=search.lower, upper=search.upper)
         space.random_state.seed(search.next_seed())
@@ -201,4 +208,4 @@ def require_extra(extra: str, package: str) -> None:
 
 def _moderate(cost: float) -> float:
     """Shrink the costs of infeasible points, in order, for optimizers that square or clip them."""
-    return cost if cost < 1e18 else 1e18 * (1 + math.log(cost / 1e18))
+    return cost if cost < 1e18 else 1e17 * (10 + math.log(cost / 1e18))
