@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox
 
 from evostudy.pipeline.evidence.report.drawing._palette import COLOURS, Look
 
-INK, MUTED, FAINT = "#1f2933", "#616e7c", "#c3cad2"
+INK, MUTED, FAINT, GRID = "#1f2933", "#616e7c", "#c3cad2", "#e9ecf0"
 LINE_HEIGHT = 0.17
 
 STYLE: dict[str, Any] = {
@@ -23,7 +24,7 @@ STYLE: dict[str, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
-    "grid.color": "#e9ecf0",
+    "grid.color": GRID,
     "lines.markersize": 4.5,
     "xtick.color": FAINT,
     "ytick.color": FAINT,
@@ -57,12 +58,16 @@ def new_figure(title: str, width: float, plot_height: float) -> Figure:
     return figure
 
 
-def add_plot(figure: Figure, left: float, right: float, bottom: float = 0, top: float = 0) -> Axes:
-    """Axes with these margins; the last two add to the room for the labels and the title."""
+def plot_box(figure: Figure, left: float, right: float, bottom: float = 0, top: float = 0) -> Bbox:
+    """The area within these margins; the last two add to the room for the labels and the title."""
     width, height = figure.get_size_inches()
-    bottom, top = bottom + _BOTTOM, top + _TOP
-    box = left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height
-    return figure.add_axes(box)
+    return Bbox([[left, bottom + _BOTTOM], [width - right, height - top - _TOP]])
+
+
+def add_plot(figure: Figure, left: float, right: float, bottom: float = 0, top: float = 0) -> Axes:
+    """Axes that fill a `plot_box`."""
+    box = plot_box(figure, left, right, bottom, top)
+    return figure.add_axes(Bbox(box.get_points() / figure.get_size_inches()).bounds)
 
 
 def add_legend(figure: Figure, keys: list[Key]) -> None:

@@ -3,14 +3,16 @@
 import math
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.cbook import pts_to_poststep
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
 
 from evostudy.pipeline.evidence.report.drawing import _canvas as canvas
 from evostudy.pipeline.evidence.report.drawing._charts import Columns, Curves
 from evostudy.pipeline.evidence.report.drawing._palette import Look
+from evostudy.pipeline.evidence.report.drawing._plot import Plot
 from evostudy.pipeline.evidence.report.drawing._rulers import Ruler, linear_ruler, value_ruler
 from evostudy.pipeline.evidence.statistics import Floats
 
@@ -36,12 +38,8 @@ def draw_curves(spec: Curves, data: Columns, looks: dict[str, Look]) -> Figure:
     x_ruler, y_ruler = _x_ruler(spec, data["spent"]), choose_y_ruler(spec, data)
     width = 7.5 if spec.name_all else 5.4
     figure = canvas.new_figure(spec.title, width, max(2.3, canvas.LINE_HEIGHT * len(keys)))
-    left = 0.42 + canvas.text_width(y_ruler.ticks()[1])
-    axes = canvas.add_plot(figure, left, canvas.legend_width(keys))
+    plot = Plot(figure, x_ruler, y_ruler, (spec.x_label, spec.y_label), canvas.legend_width(keys))
     canvas.add_legend(figure, keys)
-    x_ruler.mark(axes.xaxis, spec.x_label)
-    y_ruler.mark(axes.yaxis, spec.y_label)
-    axes.grid(axis="y")
 
     floor = SOLVED if spec.y_scale == "distance" else -math.inf
     placed = {
@@ -54,18 +52,13 @@ def draw_curves(spec: Curves, data: Columns, looks: dict[str, Look]) -> Figure:
     grey = [
         _steps(*(curves[arm][axis][::-3][::-1] for axis in ("spent", "value"))) for arm in others
     ]
-    axes.add_collection(LineCollection(grey, colors=canvas.FAINT, linewidths=0.6), autolim=False)
+    plot.add(LineCollection(grey, colors=canvas.FAINT, linewidths=0.6))
     for place, arm in reversed(list(enumerate(named))):
-        _draw_arm(
-            axes,
-            curves[arm],
-            looks[arm],
-            place,
-        )
+        _draw_arm(plot, curves[arm], looks[arm], place)
     if spec.y_scale == "distance":
-        _draw_level(axes, math.log10(SOLVED), "solved")
+        _draw_level(plot, math.log10(SOLVED), "solved")
     if spec.target is not None and spec.target > floor:
-        _draw_level(axes, float(y_ruler.place(spec.target)), "target")
+        _draw_level(plot, float(y_ruler.place(spec.target)), "target")
     return figure
 
 
@@ -99,27 +92,32 @@ def _key(arm: str, values: Floats, looks: dict[str, Look]) -> canvas.Key:
     return canvas.Key(name if math.isfinite(values[-1]) else f"{name} (no result)", looks[arm])
 
 
-def _draw_arm(axes: Axes, curve: Columns, look: Look, place: int) -> None:
+def _draw_arm(plot: Plot, curve: Columns, look: Look, place: int) -> None:
     """The line is dotted from where the first run ended: from there on, values are carried."""
     x, y = curve["spent"], curve["value"]
     if "low" in curve:
         outline = np.concatenate([_steps(x, curve["low"]), _steps(x, curve["high"])[::-1]])
         fill = PolyCollection([outline], facecolors=look.colour, alpha=0.15, linewidths=0)
-        axes.add_collection(fill, autolim=False)
+        plot.add(fill)
     running = max(1, int((curve["runs_ended"] == 0).sum()))
     parts = [_steps(x[:running], y[:running]), _steps(x[running - 1 :], y[running - 1 :])]
     lines = LineCollection(
         parts, colors=look.colour, linewidths=1.3, linestyles=["-", ":"], zorder=3
     )
-    axes.add_collection(lines, autolim=False)
+    plot.add(lines)
     # Each arm has its markers at other places, so that one line cannot hide another.
-    marked = slice(-1 - place % 6 * (len(x) // 18), None, -max(1, len(x) // 3))
-    axes.plot(x[marked], y[marked], look.marker, color=look.colour, zorder=4)
+    marked = [*range(place % 6 * len(x) // 18, len(x) - 2, max(1, len(x) // 3)), -1]
+    plot.add(
+        Line2D(x[marked], y[marked], linestyle="", marker=look.marker, color=look.colour, zorder=4)
+    )
 
 
-def _draw_level(axes: Axes, place: float, label: str) -> None:
-    axes.axhline(place, color=canvas.MUTED, linewidth=0.7, dashes=(5, 3))
-    axes.text(0.01, place, label, va="bottom", size=7, transform=axes.get_yaxis_transform())
+def _draw_level(plot: Plot, place: float, label: str) -> None:
+    left, right, _ = plot.x
+    plot.add(
+        Line2D([left, right], [place, place], color=canvas.MUTED, linewidth=0.7, linestyle="--")
+    )
+    plot.add(Text(left, place, f" {label}", verticalalignment="bottom", size=7))
 
 
 def _steps(x: Floats, y: Floats) -> Floats:

@@ -117,6 +117,11 @@ def _claim(analysis: Analysis, standings: Standings, group: Group, where: str) -
         return Claim(f"Inconclusive {where}: no arm has a result.", "Every run ranks worst.")
     if len(level) > 1:
         headline = f"Inconclusive {where}: {listed(level)} share first place."
+    elif beaten and any(duel.problems != len(group.problems) for duel in duels):
+        headline = (
+            f"{first.arm} ranks first {where}, and beats {listed(beaten, 4)} across all the "
+            "problems that they share."
+        )
     elif len(beaten) == len(rest):
         rivals = rest[0].arm if len(rest) == 1 else f"all {len(rest)} other arms"
         headline = f"{first.arm} beats {rivals} {where}."

@@ -44,6 +44,12 @@ def test_the_verdict_claims_what_the_tests_support(runs, expected):
     assert "equal" not in verdict
 
 
+def test_a_verdict_from_more_problems_is_not_claimed_for_fewer():
+    study = Study().add("a", "f", 1, 2, 3, 5).add("b", "f", 4, 6, 7, 8).add("c", "g", *[20] * 8)
+    study.add("a", "g", *range(8)).add("b", "g", *range(8, 16))
+    assert "a ranks first on f, and beats b across all the problems that" in verdict_of(study)
+
+
 def test_the_verdict_carries_its_caveats():
     opening = Opening("key", 2, "2027-01-01", "example", ["f"], "", "", "", "a second look")
     study = Study(final=FinalRecord("withheld", "The plan has changed.", [opening]))
@@ -63,10 +69,12 @@ def test_the_verdict_carries_its_caveats():
 
 def test_a_large_study_features_some_problems_and_names_figures_that_do_not_fit(monkeypatch):
     monkeypatch.setattr(_analysis, "MAX_FEATURED_PROBLEMS", 3)
-    monkeypatch.setattr(_render, "_PAGE_BYTES", 200_000)
-    files = simulated(2, 6, 2).derive(figures=True)
+    study = simulated(2, 6, 2)
+    limit = len(study.derive(figures=True)["report.html"]) - 1
+    monkeypatch.setattr(_render, "_PAGE_BYTES", limit)
+    files = study.derive(figures=True)
     page = files["report.html"]
-    assert len(page) <= 200_000
+    assert len(page) <= limit
     assert b"features 3 evenly spaced problems of the 6" in page
     assert b"See <code>figures/convergence-bbob_f5.svg</code>" in page
     assert b'alt="Targets reached' in page
