@@ -36,6 +36,8 @@ class Metric(NamedTuple):
 OBJECTIVE = Metric("objective", BEST, "objective")
 HYPERVOLUME = Metric("negated_hypervolume", "hypervolume", "hypervolume", sign=-1)
 QD_SCORE = Metric("negated_qd_score", "qd_score", "QD score", sign=-1)
+PROXY = Metric("negated_l0_score", "best_l0", "L0 proxy score", sign=-1)
+"""Unlike the others, it has a value before anything is feasible."""
 
 
 class Scale(NamedTuple):
@@ -103,7 +105,8 @@ class Contest:
         """Mixed arms have only their best scalar quality in common."""
         finished = self._finished()
         formulation = finished[0].manifest.formulation if finished and not self.is_mixed else None
-        return {"mo": HYPERVOLUME, "qd": QD_SCORE}.get(formulation or "", OBJECTIVE)
+        metrics = {"mo": HYPERVOLUME, "qd": QD_SCORE, "structure_search": PROXY}
+        return metrics.get(formulation or "", OBJECTIVE)
 
     @cached_property
     def is_ranked(self) -> bool:
@@ -182,11 +185,12 @@ class Contest:
 def progress(trials: list[Trial], resource: str, amounts: Floats, metric: Metric) -> Floats:
     """Shape (runs, amounts): the metric once so much of a resource is spent."""
     values = np.full((len(trials), len(amounts)), np.inf)
+    gate = PROXY.column if metric == PROXY else BEST  # A row counts once this has a value.
     for row, trial in zip(values, trials, strict=True):
         if not trial.scored:
             row[:] = np.nan
-        elif trial.completed and metric.column in trial.log and BEST in trial.log:
-            logged = trial.log[BEST]
+        elif trial.completed and {metric.column, gate} <= trial.log.keys():
+            logged = trial.log[gate]
             if metric != OBJECTIVE:
                 logged = np.where(logged < np.inf, metric.sign * trial.log[metric.column], np.inf)
             read = value_at(spending(trial, resource, len(logged)), logged, amounts)

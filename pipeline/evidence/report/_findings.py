@@ -5,7 +5,7 @@ from typing import Literal
 
 from evostudy.pipeline.evidence.report import _charting as charting
 from evostudy.pipeline.evidence.report._archives import archive_charts, retention_rows
-from evostudy.pipeline.evidence.report._contest import Budget, Contest, Scale
+from evostudy.pipeline.evidence.report._contest import PROXY, Budget, Contest, Scale
 from evostudy.pipeline.evidence.report._fronts import FrontRow, ParetoFronts
 from evostudy.pipeline.evidence.report._indicators import (
     INDICATORS,
@@ -41,6 +41,7 @@ class Findings:
     has_unequal_budgets: bool
     is_ranked: bool
     is_mixed: bool
+    is_by_proxy: bool
     good_enough: float
     values: dict[str, Floats]
     finals: dict[str, Floats]
@@ -75,6 +76,7 @@ def examine(contest: Contest, alpha: float, stem: str | None) -> Findings:
         has_unequal_budgets=contest.has_unequal_budgets,
         is_ranked=contest.is_ranked,
         is_mixed=contest.is_mixed,
+        is_by_proxy=contest.metric == PROXY,
         good_enough=contest.good_enough,
         values=compared_values(contest),
         finals=finals,

@@ -69,6 +69,8 @@ def _caption(analysis: Analysis) -> str:
         f"Best feasible value at a common budget, with {confidence(analysis.record.alpha)} "
         "intervals. Failed, timed-out and infeasible runs rank worst. The best median is bold, "
         "which is no test of significance."
+        + " Structure searches show their L0 proxy score, which proves nothing feasible."
+        * any(found.is_by_proxy for found in analysis.problems.values())
         + (" Partial: some planned runs are missing." if analysis.record.partial else "")
     )
 

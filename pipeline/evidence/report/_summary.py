@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evostudy.pipeline.evidence.report._contest import Budget, Contest, tally
+from evostudy.pipeline.evidence.report._contest import OBJECTIVE, PROXY, Budget, Contest, tally
 from evostudy.pipeline.evidence.report._suite import suite_of
 from evostudy.pipeline.evidence.report._trial import RESOURCES
 from evostudy.pipeline.evidence.statistics import (
@@ -27,7 +27,7 @@ class SummaryRow(NamedTuple):
     """Every planned run: the sum of the next seven columns, less `infeasible`."""
     completed: int
     infeasible: int
-    """Completed runs without a feasible result within the common budget."""
+    """Completed runs without a feasible result, or a proxy's score, within the common budget."""
     failed: int
     timed_out: int
     stopped: int
@@ -85,7 +85,9 @@ def summary_rows(
     rank_of = dict(zip(compared, ranks.round(12).tolist(), strict=True))
     for arm, trials in contest.trials.items():
         values, statuses = contest.values[arm], Counter(trial.status for trial in trials)
-        scored, failures = tally([values])
+        is_by_proxy = contest.metric == PROXY
+        proven = contest.values_at(trials, contest.budget, OBJECTIVE) if is_by_proxy else values
+        scored, failures = tally([proven])
         middle = median(values, alpha)
         reached = np.isfinite(hits.get(arm, np.empty((0, 1))))
         yield SummaryRow(
