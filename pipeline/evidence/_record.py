@@ -43,6 +43,8 @@ class CellRecord(msgspec.Struct, omit_defaults=True):
     manifest_sha256: str | None = None
     attempts: int = 0
     """How many times the cell was started."""
+    stopped: bool = False
+    """Whether its run was cancelled or interrupted, so that it has no result yet."""
     final: FinalScore | None = None
 
 
@@ -94,5 +96,5 @@ class StudyRecord(msgspec.Struct, kw_only=True):
 
     @property
     def partial(self) -> bool:
-        """Whether any planned cell has no run yet."""
-        return any(cell.run is None for cell in self.cells)
+        """Whether any planned cell has no result yet."""
+        return any(cell.run is None or cell.stopped for cell in self.cells)
