@@ -1,9 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-system lint
+.PHONY: install install-all demo test test-system lint
 
 install: .venv/installed
+
+install-all: .venv/installed-dev
+	$(BIN)/python -m pip install -q -c constraints.txt -e '.[dev,all,interop]'
 
 demo: install
 	$(BIN)/evostudy run quickstart

@@ -66,6 +66,7 @@ def _describe_cell(state: CellState, test: FinalTest) -> CellRecord:
         run=run.path if run else None,
         manifest_sha256=run.manifest_sha256 if run else None,
         attempts=len(state.attempts),
+        stopped=run is not None and not state.has_result,
         final=stored.score if stored else None,
     )
 

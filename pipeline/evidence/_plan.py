@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from evostudy.pipeline.evidence._record import StudyRecord
-from evostudy.pipeline.execution import SETTLED, CellState, Launch
+from evostudy.pipeline.execution import CellState, Launch
 from evostudy.pipeline.results import ResultError
 from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.study import Study, StudyProblem, digest_of
@@ -80,12 +80,7 @@ def require_valid(launch: Launch, states: list[CellState]) -> None:
 
 
 def unfinished_cells(launch: Launch) -> list[CellState]:
-    """The cells that have no result yet. A failure is a result; an interruption is not."""
-    return [
-        state
-        for state in launch.states()
-        if not state.cell.arm.excluded and state.status not in (*SETTLED, "failed")
-    ]
+    return [state for state in launch.states() if not state.has_result]
 
 
 def draft_plan(launch: Launch) -> Draft:

@@ -27,7 +27,7 @@ from evostudy.pipeline.evidence._final_test import (
     final_evaluation_files,
     look_up_final_test,
 )
-from evostudy.pipeline.evidence._plan import PLAN, unfinished_cells
+from evostudy.pipeline.evidence._plan import PLAN
 from evostudy.pipeline.evidence._record import RECORD, StudyRecord
 from evostudy.pipeline.execution import Launch
 from evostudy.pipeline.results import MANIFEST, ResultError, parse_manifest
@@ -81,7 +81,7 @@ def _build(
     return BundleManifest(
         id=bundle_id(record, plan),
         study=record.name,
-        partial=record.partial or bool(unfinished_cells(launch)),
+        partial=record.partial,
         final_test=record.final.state,
         command=record.command,
         derivation_version=DERIVATION_VERSION,

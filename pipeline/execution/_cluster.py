@@ -16,8 +16,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
 from evostudy.pipeline.execution._site import Order, Site
+from evostudy.pipeline.execution._worker import WorkerDied
 from evostudy.pipeline.settings import Refusal
-from evostudy.pipeline.storage import LocalStore, open_store
+from evostudy.pipeline.storage import STORE_MARKER, LocalStore, StorageError, open_store
 from evostudy.pipeline.study import Study
 
 T = TypeVar("T")
@@ -78,8 +79,13 @@ class DaskPool:
             self._in_flight.discard(task)
             try:
                 relay.set_result(task.result())
-            except BaseException as error:
+            except (Refusal, StorageError, WorkerDied) as error:
                 relay.set_exception(error)
+            except BaseException as error:
+                cause = f"{type(error).__name__}: {error}"
+                relay.set_exception(
+                    Refusal(f"the cluster failed, and what finished is kept. {cause}")
+                )
 
         # In a closure, so that Dask neither looks inside the arguments nor logs them.
         launcher = self._launcher
@@ -107,11 +113,14 @@ class DaskPool:
 
 class _ClusterSite:
     def __init__(self, launcher: _Launcher) -> None:
+        store = open_store(launcher.storage_url, launcher.storage_options)
+        if not store.exists(STORE_MARKER):
+            raise Refusal(f"a Dask worker cannot see the store {store.url}; use one that all share")
         self.folder = tempfile.TemporaryDirectory(prefix="evostudy-")
         # Deep enough for sources that are above the study's folder.
         root = Path(self.folder.name, *["study"] * _MAX_PARENT_STEPS)
         root.mkdir(parents=True)
-        self.site = Site(open_store(launcher.storage_url, launcher.storage_options), root)
+        self.site = Site(store, root)
         self.site.copies.publish_leftovers()
         self.running = 0
         self.idle_timer: threading.Timer | None = None

@@ -25,7 +25,7 @@ from evostudy.pipeline.execution._worker import Worker
 from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.results import Outcome, open_run, read_folder
 from evostudy.pipeline.storage import StorageError, Store
-from evostudy.pipeline.study import Cell, redact
+from evostudy.pipeline.study import Cell
 
 T = TypeVar("T")
 
@@ -98,7 +98,7 @@ class Site:
         self.stop()
         while self._idle:
             self._idle.pop().close()
-        self._uploads.shutdown(cancel_futures=True)
+        self._uploads.shutdown()
         self.leases.close()
         self.copies.close()
 
@@ -120,7 +120,8 @@ class Site:
         self.copies.publish(run)
         manifest = open_run(run, read_folder(self.copies.folder(run))).manifest
         dollars = manifest.usage.dollars if manifest.usage else None
-        if is_paid and manifest.status == "completed" and dollars is not None:
+        # A killed run may have paid for more than its record shows, so it keeps its reservation.
+        if is_paid and manifest.runner.accounting_complete and dollars is not None:
             spending.settle(entry, dollars)
         return "ran"
 
@@ -146,8 +147,8 @@ class Site:
             "spec_digest": cell.id,
             "attempt_id": name,
             "problem_digest": cell.problem.digest,
-            "problem": redact({"name": cell.problem.name, **cell.problem.definition}),
-            "optimizer": redact({"name": arm.name, **arm.definition}),
+            "problem": cell.problem.recorded,
+            "optimizer": arm.recorded,
         }
         sources = arm.sources | cell.problem.sources
         attempt = Attempt(arm.method, request, order.study, order.command, runner, sources)

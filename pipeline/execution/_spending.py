@@ -8,7 +8,7 @@ from evostudy.pipeline.storage import Store
 
 
 class Spending:
-    """A run reserves its whole dollar budget before it starts, and settles when it completes."""
+    """A run reserves its whole dollar budget before it starts, and settles when it ends."""
 
     def __init__(self, store: Store, study: str) -> None:
         self._store = store
@@ -17,7 +17,7 @@ class Spending:
         self._reserving = threading.Lock()
 
     def total(self) -> float:
-        """Dollars spent, and reserved by runs that have not completed."""
+        """Dollars spent, and reserved by runs that have not ended."""
         entries = self._store.list(self._folder).items()
         for name, mark in entries - self._amounts.keys():
             content = self._store.read_if_present(f"{self._folder}/{name}")
@@ -25,16 +25,18 @@ class Spending:
         return sum(self._amounts[entry] for entry in entries)
 
     def reserve(self, run: str, dollars: float, cap: float | None) -> bool:
-        """False if the cap leaves no room. A resumed run keeps its reservation."""
+        """False if the cap leaves no room. What a resumed run has spent is part of its budget."""
         path = f"{self._folder}/{run}"
         with self._reserving:
-            is_new = self._store.read_if_present(path) is None
+            spent = self._store.read_if_present(path)
             # Written first and checked second, so that two launchers cannot both just fit.
             self.settle(run, dollars)
             if cap is None or self.total() <= cap * (1 + 1e-12):
                 return True
-            if is_new:
+            if spent is None:
                 self._store.remove(path)
+            else:
+                self._store.write(path, spent)
             return False
 
     def settle(self, run: str, dollars: float) -> None:

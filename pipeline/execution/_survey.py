@@ -24,6 +24,7 @@ from evostudy.pipeline.user_code import hash_files
 
 SETTLED: tuple[Status, ...] = ("completed", "timed_out")
 """Results that stand. Retrying a timeout until it passes would favour lucky runs."""
+_RESULTS = (*SETTLED, "failed")
 
 _INDEX_VERSION = 1
 """Raised when the summary or the checks change, so that every run is checked again."""
@@ -57,10 +58,17 @@ class CellState:
     """The last of those, which a new attempt may continue."""
     run: StoredRun | None
     """The attempt that stands for the cell."""
+    changed_input: str | None = None
+    """A file that the latest attempt read, and that has changed since."""
 
     @property
     def status(self) -> str:
         return self.run.status if self.run else "missing"
+
+    @property
+    def has_result(self) -> bool:
+        """A failure is a result, and an interruption is not. An excluded arm needs none."""
+        return self.cell.arm.excluded is not None or self.status in _RESULTS
 
     @property
     def needs_run(self) -> bool:
@@ -115,7 +123,13 @@ class Surveyor:
             started = [path for path in own if not is_skip(path)]
             unfinished = [*takewhile(lambda path: path not in closed, reversed(started))][::-1]
             run = _choose(cell, [fresh[path] for path in own if path in fresh])
-            states.append(CellState(cell, started, unfinished, run))
+            read_last = sealed[own[-1]].inputs if own and own[-1] in sealed else {}
+            changed = (
+                min((path for path, _ in read_last.items() - current), default=None)
+                if read_last
+                else None
+            )
+            states.append(CellState(cell, started, unfinished, run, changed))
         return states
 
     def _summaries(self, folder: str, listed: dict[str, dict[str, str]]) -> dict[str, StoredRun]:
@@ -163,7 +177,7 @@ class Surveyor:
 def _choose(cell: Cell, runs: list[StoredRun]) -> StoredRun | None:
     """The latest run with a result, or else the latest. A skip stands only if none was made."""
     executed = [run for run in runs if run.status != "skipped"]
-    standing = [run for run in executed if run.status in (*SETTLED, "failed")]
+    standing = [run for run in executed if run.status in _RESULTS]
     skipped = [run for run in runs if run.status == "skipped" and run.cause == cell.arm.excluded]
     if not (candidates := standing or executed or skipped):
         return None

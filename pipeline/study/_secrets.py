@@ -1,23 +1,39 @@
 """Keeps credentials out of whatever is recorded about a study."""
 
+import os
 import re
+from functools import reduce
 from typing import Any
 
 from evostudy.pipeline.storage import without_credentials
 
 _SECRET_KEY = re.compile(r"(api_?key|access_?key|secret|password|token|credentials?)$", re.I)
+_SECRET_VARIABLE = re.compile(r"(KEY|KEY_ID|SECRET|TOKEN|PASSWORD)$", re.I)
+_SHORTEST_SECRET = 8
 
 
 def redact(value: Any) -> Any:
-    """Plain data with the text under keys such as `api_key` masked."""
-    if isinstance(value, dict):
-        return {
-            key: "***" if isinstance(item, str) and _SECRET_KEY.search(key) else redact(item)
-            for key, item in value.items()
-        }
-    if isinstance(value, list | tuple):
-        return [redact(item) for item in value]
-    return without_credentials(value) if isinstance(value, str) else value
+    """Plain data without the text under keys such as `api_key`, or a secret variable's value."""
+    secrets = [
+        text
+        for name, text in os.environ.items()
+        if _SECRET_VARIABLE.search(name) and len(text) >= _SHORTEST_SECRET
+    ]
+
+    def masked(item: Any, key: object = "") -> Any:
+        if isinstance(item, dict):
+            return {name: masked(member, name) for name, member in item.items()}
+        if isinstance(item, list | tuple):
+            return [masked(member) for member in item]
+        if not isinstance(item, str):
+            return item
+        if _SECRET_KEY.search(str(key)):
+            return "***"
+        return without_credentials(
+            reduce(lambda s, secret: s.replace(secret, "***"), secrets, item)
+        )
+
+    return masked(value)
 
 
 def is_secret_override(override: str) -> bool:
@@ -25,5 +41,5 @@ def is_secret_override(override: str) -> bool:
     keys = re.findall(r"([\w.]+)\s*[=:]", override)
     return (
         any(_SECRET_KEY.search(key) or "options" in key.split(".") for key in keys)
-        or without_credentials(override) != override
+        or redact(override) != override
     )

@@ -13,7 +13,7 @@ from evostudy.pipeline.methods import Budget, Method
 from evostudy.pipeline.problems import Problem
 from evostudy.pipeline.settings import Refusal, deciding_fields
 from evostudy.pipeline.study._file import MAX_CELLS, StudyFile
-from evostudy.pipeline.study._secrets import is_secret_override
+from evostudy.pipeline.study._secrets import is_secret_override, redact
 
 
 def digest_of(value: object) -> str:
@@ -22,12 +22,30 @@ def digest_of(value: object) -> str:
 
 
 @dataclass(frozen=True)
-class StudyProblem:
-    """A problem under its name in the study."""
+class _Member:
+    """An arm or a problem, under its name in the study."""
 
     name: str
     entry: str
-    """The key under `problems`. A suite or a sweep makes several problems of one entry."""
+    """Its key under `arms` or `problems`. A suite or a sweep makes several members of one entry."""
+
+    @cached_property
+    def definition(self) -> dict[str, Any]:
+        """All that it contributes to a result."""
+        raise NotImplementedError
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_of(self.definition)
+
+    @cached_property
+    def recorded(self) -> dict[str, Any]:
+        """What a manifest says about it."""
+        return dict(redact({"name": self.name, **self.definition}))
+
+
+@dataclass(frozen=True)
+class StudyProblem(_Member):
     spec: Problem
     sources: dict[str, str]
     """SHA-256 of the user's files, by path from the study file."""
@@ -44,18 +62,9 @@ class StudyProblem:
             **({"kernels": self.kernels} if self.kernels else {}),
         }
 
-    @cached_property
-    def digest(self) -> str:
-        return digest_of(self.definition)
-
 
 @dataclass(frozen=True)
-class Arm:
-    """A method with its budget, under its name in the study."""
-
-    name: str
-    entry: str
-    """The key under `arms`. A sweep makes several arms of one entry."""
+class Arm(_Member):
     method: Method
     budget: Budget
     sources: dict[str, str]
@@ -71,10 +80,6 @@ class Arm:
             "budget": deciding_fields(self.budget),
             "sources": self.sources,
         }
-
-    @cached_property
-    def digest(self) -> str:
-        return digest_of(self.definition)
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ import site
 import sys
 import sysconfig
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from evostudy.pipeline.user_code._references import hash_files
 # File times come from a coarser clock than `time.time_ns`.
 _CLOCK_SLACK_NS = 20_000_000
 _PACKAGE = Path(__file__).parents[2]
+_OWN_CODE = tuple(f"{_PACKAGE / part}{os.sep}" for part in ("native", "pipeline"))
 _REFERENCE_STUDIES = f"{_PACKAGE / 'studies'}{os.sep}"  # They load exactly as a user's study does.
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/", "/run/")
 
@@ -76,7 +78,7 @@ def _library_folders() -> tuple[str, ...]:
         *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")),
         *site.getsitepackages(),
         site.getusersitepackages(),
-        *(str(_PACKAGE / part) for part in ("native", "pipeline")),
+        *(folder.rstrip(os.sep) for folder in _OWN_CODE),
     ]
     return tuple(
         f"{form}{os.sep}" for folder in folders for form in {folder, Path(folder).resolve()}
@@ -97,14 +99,25 @@ def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
     path = os.path.abspath(os.fsdecode(name))  # noqa: PTH100 - also folds `..`
     if flags & (os.O_WRONLY | os.O_RDWR):
         _current.written.add(path)
-    elif path not in _current.seen:
+    elif path not in _current.seen and not is_library(path) and _is_opened_by_user():
         _current.seen.add(path)
         if _is_input(path, _current):
             _current.hashes[path] = hash_files(_current.root, [Path(path)])
 
 
+def _is_opened_by_user() -> bool:
+    """False if our own code opens a file, such as an earlier attempt's journal or a cache."""
+    for frame, _ in traceback.walk_stack(sys._getframe(2)):
+        file = frame.f_code.co_filename
+        if file.startswith(_OWN_CODE):
+            return False
+        if not file.startswith("<") and not is_library(file):
+            break
+    return True
+
+
 def _is_input(path: str, record: _Recording) -> bool:
-    if is_library(path) or path.startswith(_SYSTEM_FOLDERS):
+    if path.startswith(_SYSTEM_FOLDERS):
         return False
     parts = Path(os.path.relpath(path, record.root)).parts
     # Hidden files hold caches and credentials, not data.

@@ -1,15 +1,10 @@
-"""`evostudy ui` with its real daemon, driven in Chromium.
-
-With `EVOSTUDY_SCREENSHOTS` naming a folder, this also takes the pictures for the docs.
-"""
+"""`evostudy ui` with its real daemon, driven in Chromium."""
 
 import json
 import os
 import subprocess
 import sys
-import time
 from contextlib import suppress
-from pathlib import Path
 from urllib.parse import quote
 from urllib.request import urlopen
 
@@ -19,6 +14,7 @@ import pytest
 
 from benchmarks.s3_server import free_port
 from evostudy import load_bundle, study_status
+from evostudy.assets.names import identifier
 from tests.pipeline.execution.test_failures import WAYS_TO_END
 from tests.studies import (
     COUNTED_FINAL,
@@ -71,7 +67,6 @@ class Ui:
         self.open(
             f"{LOCATION}/jobs/{job}/playground/setup?config={quote(run_config)}", "Launch Run"
         )
-        self.photograph(f"launchpad-{job}")
         self.click("Launch Run")
         wait_until(lambda: "/runs/" in self.browser.current_url, 90)
 
@@ -79,11 +74,6 @@ class Ui:
         """The study's latest run, once it has had this many and that one has ended."""
         wait_until(lambda: len(runs := self.runs(study)) == count and runs[0].is_finished, 180)
         return self.runs(study)[0]
-
-    def photograph(self, name):
-        if folder := os.environ.get("EVOSTUDY_SCREENSHOTS"):
-            time.sleep(4)
-            self.browser.save_screenshot(str(Path(folder, f"ui-{name}.png")))
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +131,7 @@ def test_the_ui_runs_sweeps_reruns_finalizes_terminates_and_keeps_a_schedule(ui)
 
 
 def check_studies_load(ui):
-    ui.open("assets/broken_studies/typo_yaml_" + broken_suffix(), "did you mean 'arms'")
+    ui.open(f"assets/broken_studies/{identifier('typo.yaml')}", "did you mean 'arms'")
     ui.open(f"{LOCATION}/asset-groups/quickstart", "frozen_plan")
     addresses = {
         connection.laddr.ip
@@ -150,12 +140,6 @@ def check_studies_load(ui):
         if connection.status == psutil.CONN_LISTEN
     }
     assert addresses <= {"127.0.0.1", "::1"}
-
-
-def broken_suffix():
-    from evostudy.assets.names import identifier
-
-    return identifier("typo.yaml").rpartition("_")[2]
 
 
 def check_a_sweep_from_the_launchpad(ui):
@@ -174,7 +158,6 @@ def check_a_sweep_from_the_launchpad(ui):
     }
     ui.open("assets/tuning/arms/random?view=checks", "completed")
     ui.open("assets/tuning/bundle", "report.html")
-    ui.photograph("bundle")
 
     (ui.folder / "mended").touch()
     ui.open("assets/tuning/arms/random", "failed")

@@ -142,6 +142,11 @@ def _execute(
         problems = [
             f"the final test broke down: {cause}" for cause in set(test.breakdowns if test else [])
         ]
+        outdated = (
+            s.changed_input for s in launch.states() if not s.run and launch.has_run(s.cell)
+        )
+        for path in set(filter(None, outdated)):
+            problems.append(f"{path} changed after a run had read it, so that run does not count")
         if launcher.over_cap:
             problems.append(
                 f"{len(launcher.over_cap)} cells were not run, as their budgets would pass "

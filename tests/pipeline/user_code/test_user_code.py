@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from evostudy.pipeline.storage import LocalStore
 from evostudy.pipeline.user_code import (
     definition_digest,
     fresh_user_code,
@@ -113,3 +114,12 @@ def test_the_kernels_that_a_model_imports_count_with_all_that_they_import(tmp_pa
     assert hash_kernels([tmp_path / "plain.py"]) == {}
     assert {"cartpole.py", "lanes.py"} <= hash_kernels([tmp_path / "fast.py"]).keys()
     assert "meter.py" not in hash_kernels([tmp_path / "fast.py"])
+
+
+def test_what_evostudy_itself_reads_is_no_input(tmp_path):
+    write_files(tmp_path, {"model.py": "x = 1", "store/journal": ""})
+    age(tmp_path / "store/journal")
+    with fresh_user_code(tmp_path) as inputs:
+        load_reference(tmp_path, "model.py:x")
+        LocalStore(tmp_path).read("store/journal")
+    assert set(inputs) == {"model.py"}

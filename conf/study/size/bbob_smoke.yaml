@@ -1,0 +1,3 @@
+seeds: 2
+problems:
+  bbob: {function: [1, 8, 15], dimension: [2]}

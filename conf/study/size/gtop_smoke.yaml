@@ -1,0 +1,3 @@
+seeds: 2
+problems:
+  gtop: {mission: [cassini1, rosetta]}

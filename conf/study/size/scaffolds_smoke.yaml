@@ -1,0 +1,2 @@
+seeds: 1
+budget: {evaluations: 6}

@@ -1,0 +1,10 @@
+name: own_optimizer
+seeds: 10
+budget: {evaluations: 5000}
+problems:
+  bbob: {kind: bbob, function: [1, 8, 10, 15], instance: 1, dimension: 5}
+arms:
+  mine: {method: "my_search.py:MySearch"}
+  cmaes: {method: cmaes}
+analysis:
+  comparisons: [[mine, cmaes]]
