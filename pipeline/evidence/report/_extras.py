@@ -19,6 +19,16 @@ MAX_TABLE_BYTES = 16 << 20
 MAX_TABLES = 64
 
 
+class FinalMetricRow(NamedTuple):
+    """One of the numbers that the final test returned beside a winner's value."""
+
+    arm: str
+    problem: str
+    seed: int
+    metric: str
+    value: float
+
+
 class CombinedRow(NamedTuple):
     table: str
     runs: int
@@ -61,11 +71,17 @@ class ExtraEvidence:
     def __init__(self) -> None:
         self.charts: list[Chart] = []
         self.undrawn = 0
+        self._final_metrics: list[FinalMetricRow] = []
         self._combined: dict[str, _Combined] = {}
         self._names = FileNames()
 
     def add(self, contest: Contest) -> None:
         for trials in contest.trials.values():
+            self._final_metrics += [
+                FinalMetricRow(cell.arm, cell.problem, cell.seed, *metric)
+                for cell in (trial.cell for trial in trials)
+                for metric in (cell.final.metrics.items() if cell.final else ())
+            ]
             offering = [trial for trial in trials if trial.completed and trial.manifest.extras]
             if not offering:
                 continue
@@ -83,13 +99,17 @@ class ExtraEvidence:
         ]
 
     def tables(self) -> dict[str, pa.Table]:
-        """By name: `combined/NAME` for each, and `combined`, which says how complete they are."""
+        """By name; some may be empty. `combined` says how complete each `combined/NAME` is."""
         tables = {
             f"combined/{name}": _concatenate(found.blocks)
             for name, found in sorted(self._combined.items())
             if found.blocks
         }
-        return {"combined": table_of(CombinedRow, self.contents), **tables} if tables else {}
+        return {
+            "final_metrics": table_of(FinalMetricRow, self._final_metrics),
+            "combined": table_of(CombinedRow, self.contents),
+            **tables,
+        }
 
     def _add_tables(self, trial: Trial, is_representative: bool) -> None:
         assert trial.manifest.extras is not None

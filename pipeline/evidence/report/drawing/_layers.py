@@ -16,11 +16,13 @@ from evostudy.pipeline.results import Layer
 _WIDTH, _HEIGHT = 6.2, 2.6
 _SCALE_WIDTH = 1.0
 _UNEVEN_PIXELS = 400
+_LARGEST = 1e150
 _DASHES = ("-", "--")
 
 
 def draw_layers(spec: Layered, data: Columns) -> Figure:
     layers, described = spec.figure.layers, spec.figure
+    data = {name: column if name == "part" else _drawable(column) for name, column in data.items()}
     marks = [_rows(data, data["layer"] == number) for number in range(len(layers))]
     series = [
         (layer, " ".join(filter(None, [layer.label, part])), _rows(rows, rows["part"] == part))
@@ -62,6 +64,11 @@ def draw_layers(spec: Layered, data: Columns) -> Figure:
         axes.set_aspect("equal")
     canvas.add_legend(figure, keys)
     return figure
+
+
+def _drawable(numbers: Floats) -> Floats:
+    """Without what would overflow, and without negative zeros, which a CSV file may lose."""
+    return np.where(np.abs(numbers) < _LARGEST, numbers + 0.0, np.nan)
 
 
 def _rows(data: Columns, chosen: np.ndarray) -> Columns:
@@ -128,12 +135,13 @@ def _draw_arrows(axes: Axes, rows: Columns, colour: str) -> None:
     arrows = np.array([rows[name] for name in ("x", "y", "u", "v")])
     x, y, u, v = arrows[:, np.isfinite(arrows).all(axis=0)]
     if longest := np.hypot(u, v).max(initial=0):
-        scale = longest * max(np.sqrt(len(x)), 8)
+        u, v, scale = u / longest, v / longest, max(np.sqrt(len(x)), 8)
         axes.quiver(x, y, u, v, angles="uv", color=colour, scale=scale, width=0.003, pivot="middle")
 
 
 def _draw_series(axes: Axes, layer: Layer, x: Floats, y: Floats, look: Look, dashes: str) -> None:
     if layer.kind == "lines":
-        axes.plot(x, y, dashes, color=look.colour, linewidth=1.2)
+        marked = {"marker": look.marker, "markevery": max(1, len(x) // 3), "markersize": 3.5}
+        axes.plot(x, y, dashes, color=look.colour, linewidth=1.2, **marked)  # type: ignore[arg-type]
     else:
         axes.plot(x, y, look.marker, color=look.colour, mec="white", mew=0.4)

@@ -1,0 +1,1 @@
+"""Simulators that are too heavy to compile in every worker, and so are kept on disk."""

@@ -1,0 +1,1 @@
+"""Where to put two vents and a baffle, so that a room clears a pollutant with little fan power."""
