@@ -50,11 +50,12 @@ def conclude(
         },
     )
     if passed:
-        first = passed[0]
-        assert first.l1 and first.l1.objective is not None and first.l0.objective is not None
-        outcome.best = Best(first.l1.x, first.l1.objective)
-        x = first.l0.x + first.l1.x
-        outcome.winner = Winner(first.l0.objective, first.l1.objective, x, first.variant_key)
+        l0, l1 = passed[0].l0, passed[0].l1
+        assert l1 is not None
+        outcome.best = Best(l1.x, l1.objective or 0.0)
+        outcome.winner = Winner(
+            l0.objective or 0.0, l1.objective, l0.x + l1.x, passed[0].variant_key
+        )
     return outcome
 
 
