@@ -71,12 +71,19 @@ def caveats(analysis: Analysis) -> Iterator[str]:
             f"On {listed(mixed)} the arms differ in kind or in their niches, so only their best "
             "single solutions are compared."
         )
+    if by_proxy := [found.name for found in problems if found.is_by_proxy]:
+        runs = [run for run in compared if run.problem in by_proxy]
+        yield (
+            f"On {listed(by_proxy)} the arms are ranked by an L0 proxy, which proves nothing "
+            f"feasible. L1 passed a structure in {sum(run.best is not None for run in runs):,} "
+            f"of {counted(len(runs), 'run')}."
+        )
     if excluded := [name for name, arm in record.arms.items() if arm.excluded is not None]:
         yield f"Excluded from every comparison: {listed(excluded)}."
     if without_model := controls(record):
         yield (
             f"No language model is behind {listed(without_model)}: "
-            "the mutator, a control, makes seeded edits to the program."
+            "the mutator, a control, makes seeded edits."
         )
     if record.final.state in ("unopened", "withheld"):
         yield record.final.explanation
