@@ -16,9 +16,6 @@ from numpy.typing import NDArray
 from evostudy.native.compiling import Floats, helper, kernel, routine
 from evostudy.native.lanes import WIDTH, Lanes, fma, if_less, load, spread, store, total
 
-VERSION = 1
-"""Raised whenever results change. A study states it, which makes it part of a run's identity."""
-
 FLOW_TAU = 0.58
 SCALAR_TAU = 0.68
 

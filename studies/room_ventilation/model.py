@@ -5,8 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from evostudy.native.simulators.lattice_boltzmann import VERSION
-
 from .room import Design, Floats, Place, Room
 from .simulation import Simulation, simulate
 
@@ -14,12 +12,8 @@ BASELINE = Design(0.72, 0.24, 0.30, 0.28, 0.75, 0.52, 0.52, 0.35, 0.15)
 PENALTY = 100.0
 
 
-def evaluate(
-    x: Floats, columns: int, releases: Sequence[Place], simulator_version: int
-) -> list[float]:
+def evaluate(x: Floats, columns: int, releases: Sequence[Place]) -> list[float]:
     """Objectives, constraints and descriptors, then the steps of flow that they took."""
-    if simulator_version != VERSION:
-        raise ValueError(f"the simulator has changed: set simulator_version to {VERSION}")
     result = simulate(Room(Design(*x), columns), releases)
     named = result.objectives | result.constraints | result.descriptors
     return [*named.values(), result.flow.steps]

@@ -18,7 +18,6 @@ problems:
       columns: 40
       other_columns: [30, 60]
       weights: ${..weights}
-      simulator_version: 1
     decisions: [inlet_y, inlet_width, outlet_y, outlet_width, inlet_speed,
                 baffle_x, baffle_y, baffle_length, baffle_angle]
     lower: [0.12, 0.12, 0.12, 0.12, 0.25, 0.2, 0.15, 0.15, -1.4]

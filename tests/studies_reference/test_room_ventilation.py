@@ -1,6 +1,3 @@
-import hashlib
-from pathlib import Path
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -25,7 +22,7 @@ PUBLISHED = Design(0.2624119813644679, 0.4348990083590912, 0.2633892871687757, 0
     [(BASELINE, 1.598712, 1.791533), (PUBLISHED, 1.120668, 1.491460)],
 )
 def test_published_designs_get_their_published_scores(design, training, final):
-    row = evaluate(np.array(design), 40, RELEASES, lattice.VERSION)
+    row = evaluate(np.array(design), 40, RELEASES)
     assert np.dot(SPEC.weights, row[:4]) == pytest.approx(training, abs=5e-7)
     assert max(row[4:8]) <= 0
     assert held_out(np.array(design), 40, [], SPEC.weights)["value"] == pytest.approx(
@@ -99,13 +96,6 @@ def test_no_baffle_gains_by_covering_the_receptor_beside_a_release(length, angle
     assert covered >= uncovered
 
 
-def test_search_and_extras_do_not_depend_on_the_held_out_releases():
+def test_a_run_depends_on_the_simulator_and_not_on_the_held_out_releases():
+    assert "simulators/lattice_boltzmann.py" in PROBLEM.definition["kernels"]
     assert "held_out_releases.csv" not in PROBLEM.sources
-
-
-def test_a_changed_simulator_cannot_pass_for_the_old_one():
-    """If results have changed, raise VERSION and the study's simulator_version. Then renew this."""
-    digest = hashlib.sha256(Path(lattice.__file__).read_bytes()).hexdigest()[:12]
-    assert (lattice.VERSION, digest) == (SPEC.parameters["simulator_version"], "4b5e6cb5e3f3")
-    with pytest.raises(ValueError, match="simulator has changed"):
-        evaluate(np.array(BASELINE), 40, RELEASES, 0)
