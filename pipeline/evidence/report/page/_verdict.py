@@ -51,7 +51,7 @@ def caveats(analysis: Analysis) -> Iterator[str]:
     """What a reader must know before quoting the verdict."""
     record, problems = analysis.record, analysis.problems.values()
     compared = [run for run in analysis.runs if not run.excluded]
-    if missing := sum(run.status == "missing" for run in analysis.runs):
+    if missing := sum(cell.run is None or cell.stopped for cell in record.cells):
         yield (
             f"This report is partial: it lacks {missing:,} of {counted(len(analysis.runs), 'run')}"
             " in the plan, so every result is provisional."
