@@ -7,13 +7,14 @@ import msgspec
 
 from evostudy.pipeline.campaigns._archive import Archive
 from evostudy.pipeline.campaigns._methods import AgentCampaign, Campaign
+from evostudy.pipeline.campaigns._records import EventKind
 from evostudy.pipeline.campaigns._tables import ARTIFACTS, CONVERGENCE_COLUMNS, total, write_tables
+from evostudy.pipeline.etif._secrets import Redactor
 from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.problems.structures import StructureProblem
 from evostudy.pipeline.results import Best, Outcome, ResultError, Status, Usage, Winner
-from evostudy.pipeline.study import redact
 
-_REJECTIONS = {
+_REJECTIONS: dict[EventKind, str] = {
     "grammar_invalid": "invalid_proposals",
     "duplicate_variant": "duplicate_variants",
     "structure_variant_cap": "structure_cap_rejections",
@@ -44,7 +45,7 @@ def conclude(
         details={
             "strategy": method.strategy,
             "maximum_level": "l1" if problem.l1 else "l0",
-            "configuration": redact(_configuration(method, request, problem)),
+            "configuration": Redactor()(_configuration(method, request, problem)),
             "agent": _agent(method, archive),
             "budget": budget,
         },
@@ -119,7 +120,7 @@ def _budget(archive: Archive, usage: Usage | None) -> dict[str, Any]:
     candidates, kinds = archive.candidates.values(), Counter(event.kind for event in archive.events)
     tunings = [candidate.l0 for candidate in candidates]
     promotions = [candidate.l1 for candidate in candidates if candidate.l1]
-    rejections = {name: kinds[kind] for kind, name in _REJECTIONS.items()}  # type: ignore[index]
+    rejections = {name: kinds[kind] for kind, name in _REJECTIONS.items()}
     return {
         "proposal_attempts": len(candidates) + sum(rejections.values()),
         "accepted_candidates": len(candidates),

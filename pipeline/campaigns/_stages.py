@@ -36,5 +36,5 @@ def _parse(fields: dict[str, Any], where: str) -> Stage:
         raise Refusal(f"{where}: {describe_unknown('method', name, INNER_OPTIMIZERS)}")
     if taken := fields.keys() & Optimizer.__struct_fields__:
         raise Refusal(f"{where}: '{min(taken)}' is for a whole arm, not for a stage of L0")
-    share = parse_settings(fields.pop("share", 1.0), Positive, f"{where}.share")  # type: ignore[arg-type, var-annotated]
+    share = parse_settings(fields.pop("share", 1.0), Positive, f"{where}.share")
     return Stage(parse_settings(fields, INNER_OPTIMIZERS[name], where, ["method", "share"]), share)
