@@ -116,5 +116,5 @@ def _ask_and_tell(strategy: Any, search: "Search") -> None:
     import numpy as np
 
     # A strategy that has collapsed can propose NaN without saying that it has stopped.
-    while not strategy.stop and np.isfinite(points := strategy.ask()).all():
+    while search.remaining and not strategy.stop and np.isfinite(points := strategy.ask()).all():
         strategy.tell(search.costs(points))
