@@ -49,7 +49,7 @@ def parse_settings(fields: object, kind: type[T], where: str, also_known: Iterab
 def describe_unknown(noun: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is not known, and which known name is nearest."""
     names = sorted(set(known))
-    nearest = difflib.get_close_matches(name, names, n=1, cutoff=0)
+    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0)
     if not nearest:
         return f"unknown {noun} '{name}'; none is expected here"
     return f"unknown {noun} '{name}'; did you mean '{nearest[0]}'? Known: {', '.join(names)}"

@@ -161,16 +161,16 @@ def resolve_request(content: bytes) -> JobRequest:
 
 
 def _written_out(bounds: Bounds, dimension: int) -> Bounds:
-    sides = [
+    lower, upper = [
         side * dimension if bounds.broadcast and len(side) == 1 else side
         for side in (bounds.lower, bounds.upper)
     ]
-    if any(len(side) != dimension for side in sides):
+    if not len(lower) == len(upper) == dimension:
         raise Refusal(
             f"job.problem.bounds: lower and upper need {dimension} numbers each, "
             "or one each with broadcast: true"
         )
-    return Bounds(*sides)
+    return Bounds(lower, upper)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

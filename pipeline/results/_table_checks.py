@@ -1,5 +1,6 @@
 """What the schema says about convergence, Pareto and archive tables."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal
 
@@ -11,6 +12,7 @@ from evostudy.pipeline.results._manifest import Manifest, ResultError
 
 Faults = Iterator[tuple[Literal["error", "warning"], str]]
 
+_NUMBER = re.compile(r"(-?\d+([.,]\d+)?([eE][-+]?\d+)?|-?inf|nan)?", re.ASCII | re.IGNORECASE)
 _AXES = ["evaluations", "elapsed_seconds"]
 _ROUTE_SEARCH_AXIS = "accepted_candidates"
 _STANDARD_METRICS = {
@@ -43,12 +45,14 @@ def check_table(manifest: Manifest, role: str, table: pa.Table) -> Faults:
 def numbers(table: pa.Table, column: str) -> NDArray[np.float64]:
     """A column as floats: true is 1, and an empty cell is NaN."""
     values = table[column]
-    try:
-        return np.asarray(
-            values.cast(pa.float64(), safe=False) if values.type != pa.float64() else values
-        )
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-        raise ResultError(f"the column '{column}' should hold plain numbers: {error}") from None
+    kinds = pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_null
+    if not any(is_kind(values.type) for is_kind in kinds):
+        texts = [str(value) for value in values.to_pylist()]
+        odd = next((text for text in texts if not _NUMBER.fullmatch(text)), max(texts, key=len))
+        raise ResultError(f"the column '{column}' should hold plain numbers, but has '{odd:.40}'")
+    return np.asarray(
+        values if values.type == pa.float64() else values.cast(pa.float64(), safe=False)
+    )
 
 
 def _check_convergence(manifest: Manifest, table: pa.Table) -> Faults:

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _SEPARATORS = (b",", b";", b"\t")
-_DECIMAL_COMMA = re.compile(rb'(?:^|[;\t])"?(-?\d+,\d+(?:[eE][-+]?\d+)?)"?(?=[;\t\r\n]|$)', re.M)
-_THOUSANDS = re.compile(rb"-?[1-9]\d{0,2},\d{3}")
+_MARKED_NUMBER = re.compile(rb'(?:^|[;\t])"?(-?\d+([.,])\d+(?:[eE][-+]?\d+)?)"?(?=[;\t\r]|$)', re.M)
+_THOUSANDS = re.compile(rb"-?[1-9]\d{0,2}[.,]\d{3}")
 _THREADED_BYTES = 1 << 20
 
 
@@ -47,7 +47,10 @@ def decode_table(content: bytes, name: str, text_columns: Iterable[str] = ()) ->
         table = csv.read_csv(
             pa.BufferReader(content if content.endswith(b"\n") else content + b"\n"),
             csv.ReadOptions(use_threads=len(content) > _THREADED_BYTES),
-            csv.ParseOptions(delimiter=separator.decode()),
+            csv.ParseOptions(
+                delimiter=separator.decode(),
+                invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
+            ),
             conversion,
         )
         names = [column.strip() for column in table.column_names]
@@ -58,16 +61,16 @@ def decode_table(content: bytes, name: str, text_columns: Iterable[str] = ()) ->
 
 
 def _decimal_point(content: bytes, name: str) -> str:
-    """Where the separator is no comma, a comma in a number may be its decimal point."""
-    first = None
-    for number in _DECIMAL_COMMA.finditer(content):
+    """Where the separator is no comma, either mark may be the decimal point."""
+    doubtful = None
+    for number in _MARKED_NUMBER.finditer(content):
         if not _THOUSANDS.fullmatch(number[1]):
-            return ","
-        first = first or number[1].decode()
-    if first:
+            return number[2].decode()
+        doubtful = doubtful or number[1].decode()
+    if doubtful:
         raise ResultError(
-            f"{name}: the comma in '{first}' could mark decimals or thousands; "
-            "save the file with plain numbers"
+            f"{name}: '{doubtful}' could have decimals or thousands; "
+            "save the file with commas between its columns"
         )
     return "."
 

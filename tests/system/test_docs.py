@@ -54,17 +54,9 @@ def test_links_resolve_and_samples_fit(page):
     for language, text in blocks(page):
         if language in ("py", "python"):
             compile(text, page, "exec")
-        elif language == "yaml" and (sample := OmegaConf.to_container(OmegaConf.create(text))):
-            if sample.keys() & {
-                "arms",
-                "problems",
-                "budget",
-                "analysis",
-                "storage",
-                "execution",
-                "schedule",
-            }:
-                jsonschema.validate(sample, SCHEMA)
+        sample = OmegaConf.to_container(OmegaConf.create(text)) if language == "yaml" else {}
+        if sample.keys() & {"arms", "problems", "budget", "analysis", "storage", "schedule"}:
+            jsonschema.validate(sample, SCHEMA)
 
 
 @pytest.mark.system

@@ -4,6 +4,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from evostudy.cli._arguments import parse_arguments
 
@@ -21,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Also when started in the background by a script, where interrupts begin as ignored.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack a name's letters.
     try:
         code: int = getattr(import_module(f"{__name__}._{module}"), function)(arguments)
         sys.stdout.flush()

@@ -8,7 +8,7 @@ import msgspec
 
 
 def print_json(value: object) -> None:
-    print(msgspec.json.encode(value).decode())
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
 
 
 def print_note(text: object) -> None:

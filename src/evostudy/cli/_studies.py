@@ -16,6 +16,15 @@ from evostudy.pipeline.study import Cell
 
 _MAX_LINES = 40
 _MAX_CAUSES = 5
+_SUMMARY = {
+    "problem": "problem",
+    "arm": "arm",
+    "completed": "completed",
+    "metric": "metric",
+    "median": "median",
+    "rank": "mean rank",
+    "final_median": "final test",
+}
 
 
 def run(arguments: Namespace) -> int:
@@ -98,14 +107,7 @@ def _explain_failures(result: StudyResult) -> None:
 def _show_results(result: StudyResult, bundle: Bundle) -> None:
     summary = bundle.rows("summary")
     if len(summary) <= _MAX_LINES:
-        has_final = any(row["final_median"] is not None for row in summary)
-        header = ["problem", "arm", "completed", "median", *["final test"] * has_final]
-        rows = [
-            [row["problem"], row["arm"], _completed(row), row["median"], row["final_median"]]
-            for row in summary
-        ]
-        print_table(header, [row[: len(header)] for row in rows])
-        print("\nValues are minimized; a program's value is its score, negated.")
+        _show_summary(summary)
     elif ranking := bundle.rows("ranking")[:_MAX_LINES]:
         print_table(list(ranking[0]), [list(row.values()) for row in ranking])
         print()
@@ -125,8 +127,14 @@ def _show_results(result: StudyResult, bundle: Bundle) -> None:
     print(f"Bundle:     {bundle.location}\nReport:     {bundle.store.location('report.html')}")
 
 
-def _completed(row: dict[str, Any]) -> str:
-    return "excluded" if row["excluded"] else f"{row['completed']}/{row['runs']}"
+def _show_summary(summary: list[dict[str, Any]]) -> None:
+    for row in summary:
+        row["completed"] = "excluded" if row["excluded"] else f"{row['completed']}/{row['runs']}"
+    shown = [key for key in _SUMMARY if any(row[key] is not None for row in summary)]
+    if len({row["metric"] for row in summary}) == 1:
+        shown.remove("metric")
+    print_table([_SUMMARY[key] for key in shown], [[row[key] for key in shown] for row in summary])
+    print("\nLower is better: scores, hypervolumes and QD scores are negated.")
 
 
 def _show_states(result: StudyResult) -> None:

@@ -60,6 +60,15 @@ def found(folder, severity, **options):
             "row 1 is marked feasible, but constraint_c",
         ),
         ({}, {"pareto.csv": PARETO.replace("0.25", "#REF!")}, "objective_a"),
+        (
+            {},
+            {
+                "pareto.csv": PARETO.replace(",", ";")
+                .replace("0.25", "0,25")
+                .replace("1.5", "1.500")
+            },
+            "plain numbers, but has '1.500'",
+        ),
         ({}, {"pareto.csv": PARETO + "2,1\n"}, "pareto.csv: is not a CSV file"),
         ({}, {"pareto.csv": PARETO.encode("utf-16")}, "not UTF-8"),
         ({}, {"run.json": "[" * 100_000}, "not valid JSON"),
@@ -131,6 +140,7 @@ def test_an_edit_of_a_sealed_manifest_shows(tmp_path):
         PARETO.replace("\n", "\r\n"),
         "\n" + PARETO.replace("\n", "\n\n"),
         PARETO.rstrip(),
+        PARETO + "  \n",
         PARETO.replace(",", ";"),
         PARETO.replace(",", "\t"),
         PARETO.replace(",", ";").replace(".", ","),
@@ -144,7 +154,7 @@ def test_a_table_saved_by_a_spreadsheet_reads_the_same(saved):
 
 
 def test_an_ambiguous_comma_is_not_guessed():
-    with pytest.raises(ResultError, match="'20,096' could mark decimals or thousands"):
+    with pytest.raises(ResultError, match="'20,096' could have decimals or thousands"):
         decode_table(b"evaluations;y\n20,096;1\n", "t")
 
 

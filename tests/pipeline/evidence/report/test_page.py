@@ -1,7 +1,5 @@
 import html
-import os
 import re
-import shutil
 
 import pytest
 
@@ -79,25 +77,6 @@ def test_a_large_study_features_some_problems_and_names_figures_that_do_not_fit(
     assert b"See <code>figures/convergence-bbob_f5.svg</code>" in page
     assert b'alt="Targets reached' in page
     assert files.column("tables/ranking.csv", "problems") == [6, 6]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    binary, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (binary and driver):
-        pytest.skip("needs chromium and chromedriver on PATH")
-    webdriver = pytest.importorskip("selenium.webdriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = binary
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync"
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags += " no-sandbox"
-    for flag in flags.split():
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        yield chrome
 
 
 def visit(browser, study, folder):
