@@ -22,7 +22,7 @@ _CODEBOOK = {
 }
 _ENVELOPE = {
     "name": "failure_envelope",
-    "title": "The selected beam, and the most that any training fault raises it to",
+    "title": "The selected beam under the training faults",
     "x_label": "Angle (°)",
     "y_label": "Power (dB)",
     "layers": [

@@ -15,6 +15,7 @@ _SWING_UP = {
     "name": "swing_up",
     "title": "The selected policy in the first validation scenario",
     "x_label": "Time (s)",
+    "y_label": "Radians or metres",
     "layers": [
         {"kind": "lines", "table": "best_trajectory", "x": "time", "y": column, "label": label}
         for column, label in [("tilt", "Tilt from upright (rad)"), ("position", "Cart (m)")]

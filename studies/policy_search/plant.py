@@ -32,7 +32,7 @@ def energy_heuristic(readings: Floats) -> Floats:
     surplus = 2 / 3 * _NOMINAL_HALF_LENGTH * spin**2 / GRAVITY + cosine - 1
     pump = surplus * spin * cosine - 0.2 * position - 0.2 * velocity
     balance = 4 * sine + spin + 0.1 * position + 0.2 * velocity
-    return np.where(cosine > 0.85, balance, pump).clip(-1, 1)
+    return np.asarray(np.clip(np.where(cosine > 0.85, balance, pump), -1, 1))
 
 
 def rates(body: Floats, state: Floats, force: Floats) -> Floats:
