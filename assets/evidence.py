@@ -38,7 +38,7 @@ def etif(launcher: Launcher, launch: Launch, explicit: bool) -> Events:
 
 def frozen_plan(launcher: Launcher, launch: Launch, explicit: bool) -> Events:
     """One winner for each run. A manual study's plan is frozen only by its finalize job."""
-    if explicit or (_is_auto(launch) and not evidence.unfinished_cells(launch)):
+    if explicit or (_is_auto(launch) and evidence.is_settled(launch)):
         draft = evidence.freeze_plan(launch)
         where = launch.store.location(draft.path)
         yield _result({"frozen": True, "winners": len(draft.plan.arms), "plan": where})
@@ -73,9 +73,10 @@ def bundle(launcher: Launcher, launch: Launch, explicit: bool) -> Events:
         yield dg.AssetCheckResult(passed=True, metadata={"compared": False})
         return
     launcher.drift = drift = evidence.find_drift(before, published)
-    changes = "\n".join(map(str, drift[:_MAX_DRIFT_LINES]))
+    lines = [*map(str, drift), *(f"{cell}: not replicated" for cell in launch.unreplicated())]
+    changes = "\n".join(lines[:_MAX_DRIFT_LINES])
     yield dg.AssetCheckResult(
-        passed=not drift,
+        passed=not lines,
         severity=dg.AssetCheckSeverity.WARN,
         metadata={
             "compared": True,

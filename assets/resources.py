@@ -75,9 +75,9 @@ class Launcher:
     def _load(self, defined: Study) -> Study:
         # Again, since the files may have changed since the definitions were loaded.
         study = load_study(defined.reference, self.overrides)
-        for entry in sorted(set(study.arm_entries) ^ set(defined.arm_entries)):
+        if changed := set(study.arm_entries) ^ set(defined.arm_entries):
             raise Refusal(
-                f"the arm '{entry}' was added or removed, but each arm is an asset and assets are "
+                f"the arm '{min(changed)}' was added or removed, but arms are assets, which are "
                 "fixed when definitions load. Change the study file, then reload the definitions."
             )
         return study

@@ -46,7 +46,7 @@ def measure(*command: object, folder: Path, **variables: str) -> Measured:
 
 def write_study(folder: Path, **study: Any) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "study.yaml").write_text(yaml.safe_dump({"name": "timed", **study}))
+    (folder / "study.yaml").write_text(yaml.safe_dump({"name": "timed", **study}, sort_keys=False))
     return folder
 
 

@@ -40,8 +40,8 @@ def test(x):
 OWN = {"objective": "model.py:loss", "final": "model.py:test", "lower": [-1] * 3, "upper": [1] * 3}
 STUDY = {
     "name": "soak",
-    "seeds": 3,
-    "budget": {"evaluations": 60},
+    "seeds": 2,
+    "budget": {"evaluations": 40},
     "problems": {"own": {"kind": "function", **OWN}, "packing": {"kind": "circle_packing"}},
     "arms": {name: {"method": name} for name in ("de", "openevolve", "random")},
     "final_test": "auto",

@@ -43,10 +43,12 @@ class RunRequest:
     """An existing local folder for the run's artifacts."""
     cell_id: str = ""
     """The digest of all that decides the result."""
-    previous: Path | None = None
-    """The folder of an unfinished attempt at this cell, to continue from. Read only."""
+    unfinished: tuple[Path, ...] = ()
+    """The folders of earlier attempts that this one may continue, oldest first. Read only."""
     start_clock: Callable[[], None] = _without_deadline
     """Call when set-up is over: the worker is killed `wall_seconds + grace_seconds` later."""
+    stop_clock: Callable[[], None] = _without_deadline
+    """Call after the search, if all that follows has time limits of its own."""
 
 
 class Method(Settings, frozen=True):
@@ -59,7 +61,7 @@ class Method(Settings, frozen=True):
     version: ClassVar[int] = 1
     """Raised whenever the same parameters and seed start to give other results."""
     resumable: ClassVar[bool] = False
-    """Whether `run` can continue from `RunRequest.previous`."""
+    """Whether `run` can continue from `RunRequest.unfinished`."""
 
     @property
     def is_paid(self) -> bool:

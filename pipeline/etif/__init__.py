@@ -62,7 +62,12 @@ Siblings from one call share their parent and `call_id`. The `extensions` of the
 
 from evostudy.pipeline.etif._errors import EtifError, InvalidTrajectory, UnsupportedSchema
 from evostudy.pipeline.etif._export import export_etif, run_dir_to_etif
-from evostudy.pipeline.etif._files import DOCUMENT_FILE, STREAM_FILE, TOOL_LEDGER_FILE
+from evostudy.pipeline.etif._files import (
+    ARTIFACTS_FOLDER,
+    DOCUMENT_FILE,
+    STREAM_FILE,
+    TOOL_LEDGER_FILE,
+)
 from evostudy.pipeline.etif._final import encode_final_evaluation
 from evostudy.pipeline.etif._model import (
     AgentSession,
@@ -95,6 +100,7 @@ from evostudy.pipeline.etif._validation import validate_etif
 from evostudy.pipeline.etif._writer import TrajectoryWriter
 
 __all__ = [
+    "ARTIFACTS_FOLDER",
     "DOCUMENT_FILE",
     "STREAM_FILE",
     "TOOL_LEDGER_FILE",

@@ -11,7 +11,7 @@ from evostudy.pipeline.evidence._final_test import (
     finalize_if_due,
     look_up_final_test,
 )
-from evostudy.pipeline.evidence._plan import freeze_plan, require_valid, unfinished_cells
+from evostudy.pipeline.evidence._plan import freeze_plan, is_settled, require_valid
 from evostudy.pipeline.evidence._publishing import latest_bundle, publish_bundle
 from evostudy.pipeline.evidence._rechecking import recheck_bundle
 from evostudy.pipeline.evidence._replay import replay_winners
@@ -27,6 +27,7 @@ __all__ = [
     "finalize_if_due",
     "find_drift",
     "freeze_plan",
+    "is_settled",
     "latest_bundle",
     "load_bundle",
     "look_up_final_test",
@@ -34,5 +35,4 @@ __all__ = [
     "recheck_bundle",
     "replay_winners",
     "require_valid",
-    "unfinished_cells",
 ]

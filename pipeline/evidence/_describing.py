@@ -8,8 +8,9 @@ from evostudy.pipeline.evidence._final_test import FinalTest
 from evostudy.pipeline.evidence._record import ArmRecord, CellRecord, ProblemRecord, StudyRecord
 from evostudy.pipeline.execution import CellState, Launch
 from evostudy.pipeline.problems.programs import ProgramProblem
+from evostudy.pipeline.redaction import redact
 from evostudy.pipeline.settings import deciding_fields
-from evostudy.pipeline.study import Arm, Study, StudyProblem, redact
+from evostudy.pipeline.study import Arm, Study, StudyProblem
 
 
 def describe_study(launch: Launch, test: FinalTest) -> StudyRecord:

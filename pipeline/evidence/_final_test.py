@@ -9,10 +9,11 @@ from evostudy.pipeline.evidence._plan import (
     Draft,
     draft_plan,
     freeze_plan,
+    is_settled,
     read_plan,
     unfinished_cells,
 )
-from evostudy.pipeline.evidence._record import FinalRecord
+from evostudy.pipeline.evidence._record import FinalRecord, FinalState
 from evostudy.pipeline.evidence._scoring import Scores, changed_input, score_winners, stored_scores
 from evostudy.pipeline.execution import Launch
 from evostudy.pipeline.settings import Refusal
@@ -50,12 +51,16 @@ def look_up_final_test(launch: Launch) -> FinalTest:
     ledger = Ledger(launch.store, draft)
     openings = ledger.openings()
 
-    def without_scores(state: str, explanation: str, outdated: set[str] | None = None) -> FinalTest:
-        record = FinalRecord(state, explanation, openings)  # type: ignore[arg-type]
+    def without_scores(
+        state: FinalState, explanation: str, outdated: set[str] | None = None
+    ) -> FinalTest:
+        record = FinalRecord(state, explanation, openings)
         return FinalTest(draft, record, outdated=outdated or set())
 
     if not ledger.has_final_data:
         return without_scores("no_final_data", "No problem of this study has final data.")
+    if not ledger.problem_digests and not unfinished_cells(launch):
+        return without_scores("unopened", "No run has a winner to score on the final data.")
     if conflict := ledger.conflict():
         return without_scores(
             "withheld",
@@ -78,8 +83,13 @@ def look_up_final_test(launch: Launch) -> FinalTest:
         return without_scores(
             "unopened", "The final test was interrupted. To finish it: evostudy finalize STUDY"
         )
-    record = FinalRecord("done", "Each frozen winner was scored on the final data.", openings)
-    return FinalTest(draft, record, tickets, scores)
+    explanation = "Each frozen winner was scored on the final data."
+    if not ledger.was_opened_under(draft.plan.protocol_digest):
+        explanation += (
+            " The study's arms, problems or analysis have been renamed or changed since, so its"
+            " comparisons on that data are exploratory."
+        )
+    return FinalTest(draft, FinalRecord("done", explanation, openings), tickets, scores)
 
 
 def finalize(launch: Launch, reopen: str | None = None) -> FinalTest:
@@ -106,9 +116,9 @@ def finalize(launch: Launch, reopen: str | None = None) -> FinalTest:
 
 
 def finalize_if_due(launch: Launch) -> FinalTest:
-    """What `final_test: auto` does: open the test when every cell has a result, but never again."""
+    """What `final_test: auto` does: open the test once no cell is left to run, and never again."""
     known = look_up_final_test(launch)
-    if known.record.state != "unopened" or unfinished_cells(launch):
+    if known.record.state != "unopened" or not is_settled(launch):
         return known
     try:
         return finalize(launch)
@@ -118,9 +128,9 @@ def finalize_if_due(launch: Launch) -> FinalTest:
         raise
 
 
-def final_evaluation_files(launch: Launch, test: FinalTest) -> dict[str, tuple[str, bytes]]:
-    """By scaffold run: the file that puts its final score into exported trajectories."""
-    files = {}
+def final_evaluation_files(launch: Launch, test: FinalTest) -> dict[str, dict[str, bytes]]:
+    """By scaffold run: the files that put its final scores into exported trajectories."""
+    files: dict[str, dict[str, bytes]] = {}
     for state in launch.states():
         cell, run = state.cell, state.run
         stored = None if cell.arm.excluded else test.scores.get(cell.problem.name, {}).get(cell.id)
@@ -129,7 +139,7 @@ def final_evaluation_files(launch: Launch, test: FinalTest) -> dict[str, tuple[s
             winner, score = launch.open(run).manifest.winner, stored.score
             assert winner is not None
             assert winner.candidate_id is not None
-            files[run.path] = encode_final_evaluation(
+            name, content = encode_final_evaluation(
                 winner.candidate_id,
                 None if score.value is None else -score.value,
                 score.metrics,
@@ -137,13 +147,15 @@ def final_evaluation_files(launch: Launch, test: FinalTest) -> dict[str, tuple[s
                 test.tickets[cell.problem.name],
                 stored.scored_at,
             )
+            files.setdefault(run.path, {})[name] = content
     return files
 
 
 def _with_evaluations_attached(launch: Launch, test: FinalTest) -> FinalTest:
     files = final_evaluation_files(launch, test)
-    for run in (state.run for state in launch.states() if state.run and state.run.path in files):
-        launch.attach(run, *files[run.path])
+    for run in (state.run for state in launch.states() if state.run):
+        for name, content in files.get(run.path, {}).items():
+            launch.attach(run, name, content)
     return test
 
 

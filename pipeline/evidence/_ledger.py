@@ -10,7 +10,6 @@ import msgspec
 
 from evostudy.pipeline.evidence._plan import Draft
 from evostudy.pipeline.evidence._record import Opening
-from evostudy.pipeline.results import ResultError
 from evostudy.pipeline.storage import Store
 from evostudy.pipeline.study import digest_of
 
@@ -31,12 +30,14 @@ class Ledger:
             if hashes.final and winners[name]
         }
         """For each problem with final data and winners: what would be scored, and by what code."""
+        self._aliases = {key for data in plan.data_hashes.values() for key in data.final_aliases}
+        keys = {key for data in plan.data_hashes.values() for key in data.final}
+        self._aliases -= keys
         self._problems_of: dict[str, list[str]] = defaultdict(list)
         for name in self.problem_digests:
-            for key in plan.data_hashes[name].final:
+            for key in (*plan.data_hashes[name].final, *plan.data_hashes[name].final_aliases):
                 self._problems_of[key].append(name)
-        keys = {key for hashes in plan.data_hashes.values() for key in hashes.final}
-        self._entries = {key: self._read(key) for key in sorted(keys)}
+        self._entries = {key: self._read(key) for key in sorted(keys | self._aliases)}
 
     @property
     def has_final_data(self) -> bool:
@@ -45,7 +46,7 @@ class Ledger:
     def openings(self) -> list[Opening]:
         """Every occasion on which any of the plan's final data was opened, oldest first."""
         occasions: dict[tuple[str, str], Opening] = {}
-        for entry in (entry for entries in self._entries.values() for entry in entries):
+        for entry in (entry for key in self._entries for entry in self._concerning(key)):
             first = occasions.setdefault((entry.opened_at, entry.plan), entry)
             occasions[entry.opened_at, entry.plan] = msgspec.structs.replace(
                 first,
@@ -57,7 +58,11 @@ class Ledger:
     def conflict(self) -> Opening | None:
         """An opening of some of this data for other winners, if ours have none."""
         unclaimed = (key for key in sorted(self._problems_of) if self._claim(key) is None)
-        return next((self._entries[key][-1] for key in unclaimed if self._entries[key]), None)
+        return next((found[-1] for key in unclaimed if (found := self._concerning(key))), None)
+
+    def was_opened_under(self, protocol_digest: str) -> bool:
+        claims = map(self._claim, self._problems_of)
+        return all(claim.protocol_digest == protocol_digest for claim in claims if claim)
 
     def ticket(self, problem: str) -> str | None:
         """Names the opening under which a problem's winners are scored; None before it."""
@@ -87,13 +92,18 @@ class Ledger:
                 protocol_digest=self._draft.plan.protocol_digest,
                 plan=self._draft.path,
                 reason=reason,
+                is_alias=key in self._aliases,
             )
             path = f"final/ledger/{key}/{opening.number:06}.json"
             created = self._store.create(path, msgspec.json.encode(opening))
             self._entries[key] = self._read(key)
-            if not created and not self._claim(key):
+            if not created and not self._claim(key) and self._concerning(key):
                 return False
         return True
+
+    def _concerning(self, key: str) -> list[Opening]:
+        """One function may read different declared files, so two aliases say nothing."""
+        return [e for e in self._entries[key] if not (e.is_alias and key in self._aliases)]
 
     def _winners_digest(self, key: str) -> str:
         return digest_of(sorted({self.problem_digests[name] for name in self._problems_of[key]}))
@@ -105,9 +115,4 @@ class Ledger:
     def _read(self, key: str) -> list[Opening]:
         folder = f"final/ledger/{key}"
         paths = [f"{folder}/{name}" for name in sorted(self._store.list(folder))]
-        try:
-            contents = self._store.read_many(paths).values()
-            return [msgspec.json.decode(content, type=Opening) for content in contents]
-        except msgspec.DecodeError as error:
-            where = self._store.location(folder)
-            raise ResultError(f"the final-test ledger {where} is damaged: {error}") from None
+        return list(self._store.read_records(paths, Opening).values())

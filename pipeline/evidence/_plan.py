@@ -37,7 +37,8 @@ class DataHashes(msgspec.Struct, frozen=True):
     search: str
     """The problem's digest, which covers its training and validation data."""
     final: list[str] = []
-    """The keys of the final data, which are known without reading it."""
+    """The keys of the final data."""
+    final_aliases: list[str] = []
     final_code: dict[str, str] = {}
     final_settings: str | None = None
 
@@ -45,6 +46,7 @@ class DataHashes(msgspec.Struct, frozen=True):
 class StudyPlan(msgspec.Struct, frozen=True, kw_only=True):
     schema_version: Literal[1] = 1
     frozen: bool = True
+    """False in a bundle whose winners were frozen under other names or another protocol."""
     study: str
     protocol_digest: str
     data_hashes: dict[str, DataHashes]
@@ -53,10 +55,8 @@ class StudyPlan(msgspec.Struct, frozen=True, kw_only=True):
     excluded_arms: list[ExcludedArm]
 
     def __post_init__(self) -> None:
-        if not self.frozen:
-            raise ValueError("the plan is not frozen")
-        for name in {arm.name for arm in self.arms} & {arm.name for arm in self.excluded_arms}:
-            raise ValueError(f"the arm '{name}' is both included and excluded")
+        if both := {arm.name for arm in self.arms} & {arm.name for arm in self.excluded_arms}:
+            raise ValueError(f"the arm '{min(both)}' is both included and excluded")
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,11 @@ def require_valid(launch: Launch, states: list[CellState]) -> None:
 
 def unfinished_cells(launch: Launch) -> list[CellState]:
     return [state for state in launch.states() if not state.has_result]
+
+
+def is_settled(launch: Launch) -> bool:
+    """Whether the next `run` would leave every winner as it is; it would retry a failed cell."""
+    return not any(state.needs_run for state in launch.states() if not state.cell.arm.excluded)
 
 
 def draft_plan(launch: Launch) -> Draft:
@@ -113,8 +118,12 @@ def draft_plan(launch: Launch) -> Draft:
             if arm.excluded
         ],
     )
-    content = msgspec.json.format(msgspec.json.encode(plan, order="deterministic"), indent=1)
+    content = encode_plan(plan)
     return Draft(plan, content, f"final/plans/{hashlib.sha256(content).hexdigest()}/{PLAN}")
+
+
+def encode_plan(plan: StudyPlan) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(plan, order="deterministic"), indent=1)
 
 
 def freeze_plan(launch: Launch) -> Draft:
@@ -139,6 +148,8 @@ def read_plan(launch: Launch, path: str) -> StudyPlan:
         plan = msgspec.json.decode(content, type=StudyPlan)
     except msgspec.DecodeError as error:
         raise Refusal(f"the frozen plan {where} is invalid: {error}; restore it") from None
+    if not plan.frozen:
+        raise Refusal(f"the plan {where} is not frozen; restore it")
     if hashlib.sha256(content).hexdigest() not in path:
         raise Refusal(f"the plan {where} was changed after it was frozen; restore it")
     return plan
@@ -171,6 +182,7 @@ def _data_hashes(study: Study, problem: StudyProblem) -> DataHashes:
     return DataHashes(
         search=problem.digest,
         final=sorted(map(digest_of, data.keys)),
+        final_aliases=sorted(map(digest_of, data.aliases)),
         final_code=hash_files(study.root, data.sources),
         final_settings=digest_of(
             {k: v for k, v in incidental.items() if k.startswith("final") and v}

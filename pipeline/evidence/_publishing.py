@@ -27,7 +27,7 @@ from evostudy.pipeline.evidence._final_test import (
     final_evaluation_files,
     look_up_final_test,
 )
-from evostudy.pipeline.evidence._plan import PLAN
+from evostudy.pipeline.evidence._plan import PLAN, encode_plan
 from evostudy.pipeline.evidence._record import RECORD, StudyRecord
 from evostudy.pipeline.execution import Launch
 from evostudy.pipeline.results import MANIFEST, ResultError, parse_manifest
@@ -38,9 +38,12 @@ _RECORDED_PACKAGES = ("evostudy", "numpy", "pyarrow", "scipy", "moocore", "jinja
 
 def publish_bundle(launch: Launch) -> Bundle:
     """The bundle for the runs that are stored now. It is built unless an intact one exists."""
+    launch.record_skips()
     test = look_up_final_test(launch)
-    is_frozen = test.record.state == "done" or launch.store.exists(test.draft.path)
-    plan = test.draft.content if is_frozen else None
+    plan = test.draft.content if launch.store.exists(test.draft.path) else None
+    if plan is None and test.scores:
+        # These winners were frozen and scored under another plan, which the record's openings name.
+        plan = encode_plan(msgspec.structs.replace(test.draft.plan, frozen=False))
     record = describe_study(launch, test)
     identity = bundle_id(record, plan)
     pointer = f"studies/{launch.study.name}/bundles/{identity}-v{DERIVATION_VERSION}"
@@ -90,7 +93,7 @@ def _build(
     )
 
 
-def _pack_runs(launch: Launch, final_files: dict[str, tuple[str, bytes]], archive: Path) -> None:
+def _pack_runs(launch: Launch, final_files: dict[str, dict[str, bytes]], archive: Path) -> None:
     runs = {state.run.path: state.run for state in launch.states() if state.run}
     launch.fetch(runs.values())
     with zipfile.ZipFile(archive, "w") as packed:
@@ -106,8 +109,8 @@ def _pack_runs(launch: Launch, final_files: dict[str, tuple[str, bytes]], archiv
             pack(f"{path}/{MANIFEST}", manifest)
             for name, digest in parse_manifest(manifest)[0].checksums.items():
                 pack(f"{path}/{name}", _read_unchanged(folder / name, digest))
-            if path in final_files:
-                pack(f"{path}/{final_files[path][0]}", final_files[path][1])
+            for name, content in sorted(final_files.get(path, {}).items()):
+                pack(f"{path}/{name}", content)
 
 
 def _read_unchanged(file: Path, sha256: str) -> bytes:

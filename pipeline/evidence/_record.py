@@ -11,6 +11,8 @@ from evostudy.pipeline.results import FinalScore
 
 RECORD = "study.json"
 
+FinalState = Literal["no_final_data", "unopened", "withheld", "done"]
+
 
 class ArmRecord(msgspec.Struct):
     """An arm, or one variant of a swept arm such as `de[population=20]`."""
@@ -64,10 +66,12 @@ class Opening(msgspec.Struct):
     """The frozen `study-plan.json`, as a path in the store."""
     reason: str | None = None
     """Why the data was opened again."""
+    is_alias: bool = False
+    """Whether the data was declared as files, and `data` only names the function that read it."""
 
 
 class FinalRecord(msgspec.Struct):
-    state: Literal["no_final_data", "unopened", "withheld", "done"]
+    state: FinalState
     """Cells have final scores only when it is `done`."""
     explanation: str
     """The state in plain words, with what to do next."""

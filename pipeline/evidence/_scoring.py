@@ -11,7 +11,7 @@ from evostudy.pipeline.evidence._plan import Draft
 from evostudy.pipeline.execution import CellState, Launch, WorkerDied, describe_error
 from evostudy.pipeline.problems import Problem
 from evostudy.pipeline.results import FinalScore, ResultError, Winner
-from evostudy.pipeline.user_code import fresh_user_code, hash_files
+from evostudy.pipeline.user_code import changed_files, fresh_user_code
 
 _ALL = "all.json"
 
@@ -31,31 +31,27 @@ Scores = dict[str, StoredScore]
 
 def stored_scores(launch: Launch, ticket: str) -> Scores | None:
     """A problem's scores, once every winner has one."""
-    content = launch.store.read_if_present(f"final/scores/{ticket}/{_ALL}")
-    return None if content is None else msgspec.json.decode(content, type=Scores)
+    path = f"final/scores/{ticket}/{_ALL}"
+    return launch.store.read_records([path], Scores)[path] if launch.store.exists(path) else None
 
 
 def changed_input(launch: Launch, scores: Scores) -> str | None:
     """A file that the scoring read and that has changed since."""
-    root = launch.study.root
-    read = {item for stored in scores.values() for item in stored.inputs.items()}
-    current = hash_files(root, [root / path for path, _ in read])
-    return min((path for path, digest in read if current[path] != digest), default=None)
+    read = {path: digest for stored in scores.values() for path, digest in stored.inputs.items()}
+    return min(changed_files(launch.study.root, read), default=None)
 
 
-def score_winners(launch: Launch, draft: Draft, problem: str, ticket: str) -> Scores:
+def score_winners(launch: Launch, draft: Draft, problem: str, ticket: str) -> None:
     """Score the winners of a problem that have no score yet."""
     folder = f"final/scores/{ticket}"
     done = [f"{folder}/{name}" for name in launch.store.list(folder) if name != _ALL]
-    scores = {
-        Path(path).stem: msgspec.json.decode(content, type=StoredScore)
-        for path, content in launch.store.read_many(done).items()
-    }
+    scores = {Path(p).stem: s for p, s in launch.store.read_records(done, StoredScore).items()}
     frozen = {w.source_run: w for w in draft.plan.arms if w.problem == problem}
     due = {
         state.cell.id: state
         for state in launch.states()
-        if state.run and state.run.path in frozen and state.cell.id not in scores
+        if state.cell.problem.name == problem and state.cell.id not in scores
+        if state.run and state.run.path in frozen
     }
     launch.fetch(state.run for state in due.values() if state.run)
     code = draft.plan.data_hashes[problem].final_code
@@ -73,7 +69,6 @@ def score_winners(launch: Launch, draft: Draft, problem: str, ticket: str) -> Sc
         if not scores[cell_id].broke_down:
             launch.store.create(f"{folder}/{cell_id}.json", msgspec.json.encode(scores[cell_id]))
     launch.store.write(f"{folder}/{_ALL}", msgspec.json.encode(scores))
-    return scores
 
 
 def _submit(

@@ -9,7 +9,7 @@ import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ import msgspec
 from evostudy.pipeline.execution._extras import recover_search, safeguarded, without_extras
 from evostudy.pipeline.execution._worker import Worker, WorkerDied, set_deadline
 from evostudy.pipeline.methods import Method, RunRequest
+from evostudy.pipeline.redaction import redact
 from evostudy.pipeline.results import (
     MANIFEST,
     SCHEMA_VERSION,
@@ -29,11 +30,12 @@ from evostudy.pipeline.results import (
     with_extras,
 )
 from evostudy.pipeline.storage import write_whole
-from evostudy.pipeline.user_code import fresh_user_code, hash_files
+from evostudy.pipeline.user_code import changed_files, fresh_user_code, noted_inputs
 
 SET_UP_SECONDS = 300
 """What a run with a wall-time limit may take beyond it, to import and compile."""
 
+_INPUT_NOTES = ".inputs"
 _RECORDED_PACKAGES = ("evostudy", "numpy", "numba", "scipy", "fcmaes-rust", "ioh", "openai")
 
 
@@ -111,6 +113,10 @@ def seal(
     """Write `run.json`, after which the folder's files never change."""
     request = attempt.request
     reported = msgspec.structs.asdict(outcome)
+    if outcome.error:
+        reported["error"] = redact(msgspec.to_builtins(outcome.error))
+    if inputs is None:
+        inputs = noted_inputs(request.root, request.folder / _INPUT_NOTES)
     details, runner = reported.pop("details"), reported.pop("runner")
     lower_bound = reported.pop("known_evaluations_lower_bound")
     counted = outcome.actual_evaluations
@@ -130,7 +136,7 @@ def seal(
             "termination_reason": outcome.termination_reason,
             "accounting_complete": counted is not None,
             "known_evaluations_lower_bound": lower_bound if counted is None else counted,
-            "inputs": inputs or {},
+            "inputs": inputs,
             "build": _build(),
         },
     }
@@ -141,7 +147,7 @@ def seal(
 def describe_error(error: BaseException) -> RunError:
     """An exception as text that any file can hold."""
     message, trace = (
-        text.encode(errors="backslashreplace").decode()
+        redact(text.encode(errors="backslashreplace").decode())
         for text in (str(error), "".join(traceback.format_exception(error)))
     )
     return RunError(type(error).__name__, message[:2_000], trace[-20_000:])
@@ -149,13 +155,19 @@ def describe_error(error: BaseException) -> RunError:
 
 def _run_in_worker(attempt: Attempt) -> None:
     request = attempt.request
+    notes = None
     if (wall := request.budget.wall_seconds) is not None:
+        notes = request.folder / _INPUT_NOTES  # A run that is killed at its deadline stands.
         set_deadline(wall + SET_UP_SECONDS)
         limit = wall + request.budget.grace_seconds
-        request = replace(request, start_clock=lambda: set_deadline(limit))
+        request = replace(
+            request,
+            start_clock=partial(set_deadline, limit),
+            stop_clock=partial(set_deadline, None),
+        )
     os.chdir(request.root)
     started = time.perf_counter()
-    with fresh_user_code(request.root, request.seed) as inputs:
+    with fresh_user_code(request.root, request.seed, notes) as inputs:
         try:
             outcome = _check_sources(attempt) or attempt.method.run(request)
         except BaseException as error:  # An objective may call `sys.exit`.
@@ -194,9 +206,7 @@ def _is_disk_full(error: BaseException) -> bool:
 
 def _check_sources(attempt: Attempt) -> Outcome | None:
     """An interruption, if the files no longer are what the cell's identity says."""
-    root = attempt.request.root
-    current = hash_files(root, [root / path for path in attempt.sources])
-    changed = [path for path, digest in attempt.sources.items() if current[path] != digest]
+    changed = changed_files(attempt.request.root, attempt.sources)
     if not changed:
         return None
     error = RunError("SourceChanged", f"{changed[0]} changed while the study ran; run it again")

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, TypeVar
 
 from evostudy.pipeline.execution._site import Order, Site
@@ -20,13 +20,13 @@ from evostudy.pipeline.execution._worker import WorkerDied
 from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.storage import STORE_MARKER, LocalStore, StorageError, open_store
 from evostudy.pipeline.study import Study
+from evostudy.pipeline.user_code import MAX_PARENT_STEPS
 
 T = TypeVar("T")
 
 MAX_SHIPPED_BYTES = 256 << 20
 _CONNECT_SECONDS = 20
 _IDLE_SECONDS = 120
-_MAX_PARENT_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,7 @@ class DaskPool:
 
     def _submit(self, sources: dict[str, str], *call: object) -> "Future[Any]":
         relay: Future[Any] = Future()
+        relay.set_running_or_notify_cancel()  # Only the cluster knows whether it has begun.
 
         def finish(task: Any) -> None:
             self._in_flight.discard(task)
@@ -118,7 +119,7 @@ class _ClusterSite:
             raise Refusal(f"a Dask worker cannot see the store {store.url}; use one that all share")
         self.folder = tempfile.TemporaryDirectory(prefix="evostudy-")
         # Deep enough for sources that are above the study's folder.
-        root = Path(self.folder.name, *["study"] * _MAX_PARENT_STEPS)
+        root = Path(self.folder.name, *["study"] * MAX_PARENT_STEPS)
         root.mkdir(parents=True)
         self.site = Site(store, root)
         self.site.copies.publish_leftovers()
@@ -127,7 +128,7 @@ class _ClusterSite:
 
     def receive(self, files: dict[str, bytes]) -> None:
         for path, content in files.items():
-            if PurePosixPath(path).parts.count("..") > _MAX_PARENT_STEPS:
+            if Path(path).is_absolute():
                 raise Refusal(f"{path} is too far from the study file to be sent to a cluster")
             if not (self.site.root / path).exists():
                 LocalStore(self.site.root).write(path, content)

@@ -4,10 +4,12 @@ import hashlib
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from evostudy.pipeline.etif import ARTIFACTS_FOLDER
 from evostudy.pipeline.results import MANIFEST, require_inside
 from evostudy.pipeline.storage import LocalStore, Store, state_folder
 
@@ -42,16 +44,21 @@ class LocalCopies:
     def sync_journals(self, run: str) -> None:
         """Upload what a run in progress has journalled, so that another machine can resume it."""
         if self.are_remote:
-            sizes = {
-                file.name: file.stat().st_size for file in (self._outbox / run).glob("*.jsonl")
-            }
+            folder = self._outbox / run
+            journals = {f"{run}/{file.name}": file for file in folder.glob("*.jsonl")}
             grown = {
-                f"{run}/{name}": size
-                for name, size in sizes.items()
-                if size != self._synced_sizes.get(f"{run}/{name}", 0)
+                path: file.read_bytes()
+                for path, file in journals.items()
+                if file.stat().st_size != self._synced_sizes.get(path, 0)
             }
-            self._store.write_many({path: (self._outbox / path).read_bytes() for path in grown})
-            self._synced_sizes |= grown
+            # Read after the journals and sent before them, so that no row lacks its artifact.
+            for name in LocalStore(folder).list(ARTIFACTS_FOLDER) if grown else ():
+                if (path := f"{run}/{ARTIFACTS_FOLDER}/{name}") not in self._synced_sizes:
+                    with suppress(FileNotFoundError):  # It was a draft.
+                        self._store.write(path, (self._outbox / path).read_bytes())
+                        self._synced_sizes[path] = 0
+            self._store.write_many(grown)
+            self._synced_sizes |= {path: len(content) for path, content in grown.items()}
 
     def publish(self, run: str) -> None:
         """Put a sealed run into the store."""

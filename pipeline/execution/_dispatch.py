@@ -37,6 +37,7 @@ def _run_all(pool: Pool, waiting: deque[Order]) -> Iterator[tuple[Order, Verdict
     ended: queue.SimpleQueue[tuple[Order, Future[Any]]] = queue.SimpleQueue()
     failure: StorageError | None = None
     running = 0
+    submitted: set[Future[Any]] = set()
 
     def follow(order: Order, future: "Future[Any]") -> None:
         future.add_done_callback(lambda done: ended.put((order, done)))
@@ -44,15 +45,19 @@ def _run_all(pool: Pool, waiting: deque[Order]) -> Iterator[tuple[Order, Verdict
     while waiting or running:
         while waiting and running < _QUEUED_PER_WORKER * pool.size:
             order = waiting.popleft()
-            follow(order, pool.run(order))
+            submitted.add(future := pool.run(order))
+            follow(order, future)
             running += 1
         order, future = ended.get()
+        submitted.discard(future)
         try:
-            verdict = future.result()
+            verdict: Verdict | Future[Any] = "stopped" if future.cancelled() else future.result()
         except StorageError as error:
             # Runs in progress may be paid for, so they finish, into the outbox.
             failure = error
             waiting.clear()
+            for queued in submitted:
+                queued.cancel()
             running -= 1
             continue
         if isinstance(verdict, Future):

@@ -68,19 +68,17 @@ class Launch:
     def spent_dollars(self) -> float:
         return Spending(self.store, self.study.name).total()
 
-    def fresh_seeds(self) -> list[int]:
-        """The seeds that `extend` would add."""
-        count = self.study.settings.extend_by or len(self.study.settings.seed_list)
-        first = max(self.study.seeds) + 1
-        return list(range(first, first + count))
-
     def extend(self, record: bool = True) -> None:
-        """Add fresh seeds. Once recorded, they belong to the study for every later command."""
-        seeds = self.fresh_seeds()
+        """Add fresh seeds, unless the last ones are unfinished. They then belong to the study."""
+        given = set(self.study.settings.seed_list)
+        if any(not s.has_result and s.cell.seed not in given for s in self.states()):
+            return
+        first = max(self.study.seeds) + 1
+        seeds = list(range(first, first + (self.study.settings.extend_by or len(given))))
         self.study = self.study.with_seeds(seeds)
         self._states.clear()
         if record:
-            self.store.write(f"{self._seeds_folder}/{seeds[0]}.json", msgspec.json.encode(seeds))
+            self.store.write(f"{self._seeds_folder}/{first}.json", msgspec.json.encode(seeds))
 
     def due(self, entries: Container[str] | None, replicate: bool = False) -> list[CellState]:
         """The cells that need a run; of cells that are alike, only the first."""
@@ -108,11 +106,7 @@ class Launch:
 
     def run(self, due: list[CellState]) -> Iterator[tuple[Cell, Verdict]]:
         """Run cells, yielding each as it ends. One that another launcher is on is waited for."""
-        command, cap = self.study.command(), self.study.settings.max_dollars
-        orders = [
-            Order(s.cell, s.attempts, s.run.path if s.run else None, self.study.name, command, cap)
-            for s in due
-        ]
+        orders = self._orders(due)
         try:
             for order, verdict in dispatch(self.pool, orders) if orders else ():
                 self._states.pop(order.cell.arm.digest, None)
@@ -121,6 +115,17 @@ class Launch:
                 yield order.cell, verdict
         except OSError as error:
             raise StorageError(f"cannot write a run: {error}") from None
+
+    def record_skips(self) -> None:
+        """Write the manifests of excluded arms that never ran. That takes no worker."""
+        for order in self._orders([state for state in self.due(None) if state.cell.arm.excluded]):
+            self._site.run_to_end(order)
+            self._states.pop(order.cell.arm.digest, None)
+
+    def unreplicated(self) -> list[Cell]:
+        """The cells whose earlier result stands, because this launch's attempt gave none."""
+        states = (state for state in self.states() if self.has_run(state.cell))
+        return [s.cell for s in states if s.run and s.unfinished and s.run.path != s.attempts[-1]]
 
     def has_run(self, cell: Cell) -> bool:
         """Whether this launch ran the cell, rather than finding it stored."""
@@ -142,7 +147,11 @@ class Launch:
             self.store.create(f"{run.path}/{name}", content)
             run.files.append(name)
 
+    def _orders(self, due: list[CellState]) -> list[Order]:
+        about = self.study.name, self.study.command(), self.study.settings.max_dollars
+        return [Order(s.cell, s.attempts, s.run.path if s.run else None, *about) for s in due]
+
     def _added_seeds(self) -> list[int]:
         paths = [f"{self._seeds_folder}/{name}" for name in self.store.list(self._seeds_folder)]
-        batches = self.store.read_many(paths).values()
-        return sorted(seed for batch in batches for seed in msgspec.json.decode(batch))
+        batches = self.store.read_records(paths, list[int]).values()
+        return sorted(seed for batch in batches for seed in batch)

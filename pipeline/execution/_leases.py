@@ -26,7 +26,10 @@ class Leases:
         self._presence = FileLock(_presence_file(launcher), thread_local=False)
         self._starting = threading.Lock()
         self._closed = threading.Event()
+        self._last_beat = 0.0
         self._heartbeat = threading.Thread(target=self._keep_beating, daemon=True)
+        # Apart from the heartbeat, which can hang for minutes on a server that does not answer.
+        self._watchdog = threading.Thread(target=self._watch, daemon=True)
 
     @contextmanager
     def hold(self, name: str) -> Iterator[bool]:
@@ -65,20 +68,22 @@ class Leases:
                 self._beat()
                 self._presence.acquire()
                 self._heartbeat.start()
+                self._watchdog.start()
 
     def _beat(self) -> None:
-        self._store.write(f"launchers/{self._launcher}", msgspec.json.encode(time.time()))
+        now = time.time()
+        self._store.write(f"launchers/{self._launcher}", msgspec.json.encode(now))
+        self._last_beat = now
 
     def _keep_beating(self) -> None:
-        last_beat = time.time()
         while not self._closed.wait(HEARTBEAT_SECONDS):
             with suppress(StorageError):
-                if time.time() - last_beat < EXPIRY_SECONDS:
-                    self._beat()
-                    last_beat = time.time()
-                    continue
-            # Stop before others may take over, as after an outage or a suspended laptop.
-            if time.time() - last_beat > EXPIRY_SECONDS - 3 * HEARTBEAT_SECONDS:
+                self._beat()
+
+    def _watch(self) -> None:
+        """Stop before others may take over, as after an outage or a suspended laptop."""
+        while not self._closed.wait(HEARTBEAT_SECONDS / 10):
+            if time.time() - self._last_beat > EXPIRY_SECONDS - 3 * HEARTBEAT_SECONDS:
                 self._on_lost()
                 return
 

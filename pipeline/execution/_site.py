@@ -140,7 +140,7 @@ class Site:
             self.root,
             self.copies.start(run),
             cell.id,
-            earlier[-1] if earlier else None,
+            earlier,
         )
         runner = {
             "profile": "evostudy.runner/1",

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from evostudy.pipeline.results import (
 )
 from evostudy.pipeline.storage import Store
 from evostudy.pipeline.study import Cell, digest_of
-from evostudy.pipeline.user_code import hash_files
+from evostudy.pipeline.user_code import changed_files
 
 SETTLED: tuple[Status, ...] = ("completed", "timed_out")
 """Results that stand. Retrying a timeout until it passes would favour lucky runs."""
@@ -45,6 +46,8 @@ class StoredRun(msgspec.Struct, array_like=True):
     dollars: float | None = None
     cause: str | None = None
     inputs: dict[str, str] = {}
+    can_continue: bool = False
+    """Whether a new attempt may take up where this one ended."""
     faults: list[str] = []
     """What makes the run invalid as evidence."""
 
@@ -110,10 +113,15 @@ class Surveyor:
     def _states(
         self, cells: list[Cell], attempts: list[str], sealed: dict[str, StoredRun]
     ) -> list[CellState]:
-        read = {path for run in sealed.values() for path in run.inputs}
-        current = hash_files(self._root, [self._root / path for path in read]).items()
-        fresh = {path: run for path, run in sealed.items() if run.inputs.items() <= current}
-        closed = {p for p, run in sealed.items() if run.status in SETTLED or p not in fresh}
+        changed = cache(lambda item: bool(changed_files(self._root, dict([item]))))
+        outdated = {
+            path: file
+            for path, run in sealed.items()
+            for file, digest in run.inputs.items()
+            if changed((file, digest))
+        }
+        fresh = {path: run for path, run in sealed.items() if path not in outdated}
+        closed = outdated.keys() | {p for p, run in sealed.items() if not run.can_continue}
         by_cell: dict[str, list[str]] = defaultdict(list)
         for path in attempts:
             by_cell[path.rpartition("/")[0]].append(path)
@@ -123,13 +131,9 @@ class Surveyor:
             started = [path for path in own if not is_skip(path)]
             unfinished = [*takewhile(lambda path: path not in closed, reversed(started))][::-1]
             run = _choose(cell, [fresh[path] for path in own if path in fresh])
-            read_last = sealed[own[-1]].inputs if own and own[-1] in sealed else {}
-            changed = (
-                min((path for path, _ in read_last.items() - current), default=None)
-                if read_last
-                else None
+            states.append(
+                CellState(cell, started, unfinished, run, outdated.get(own[-1]) if own else None)
             )
-            states.append(CellState(cell, started, unfinished, run, changed))
         return states
 
     def _summaries(self, folder: str, listed: dict[str, dict[str, str]]) -> dict[str, StoredRun]:
@@ -169,6 +173,7 @@ class Surveyor:
             best=manifest.best and manifest.best.y,
             dollars=manifest.usage and manifest.usage.dollars,
             cause=manifest.cause,
+            can_continue=manifest.status not in SETTLED and manifest.runner.resumable,
             inputs=manifest.runner.inputs,
             faults=[str(finding) for finding in check_run(run) if finding.severity == "error"],
         )

@@ -2,20 +2,33 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from evostudy.pipeline.results import FinalScore, FinishedRun, Winner
 from evostudy.pipeline.settings import Settings
+from evostudy.pipeline.user_code import definition_digest, hash_files
 
 
 @dataclass(frozen=True)
 class FinalData:
-    """Names a problem's final data without reading it."""
+    """Names a problem's final data, without evaluating anything on it."""
 
     keys: tuple[str, ...]
     """The data counts as opened when any of these has been claimed in the store."""
     sources: set[Path] = field(default_factory=set)
     """The user's files whose contents decide a final score."""
+    aliases: tuple[str, ...] = ()
+    """The keys that this data would have if its files were not declared."""
+
+    @classmethod
+    def of_function(
+        cls, root: Path, reference: str, name: str, files: set[Path], sources: set[Path]
+    ) -> Self:
+        """Keyed by the declared `files`, or else by the function that reads the data."""
+        # Two keys, so that neither editing nor renaming the function makes its data look new.
+        function = (f"function {name}", *filter(None, [definition_digest(root, reference)]))
+        contents = tuple(sorted(set(hash_files(root, files).values())))
+        return cls(contents, sources, function) if contents else cls(function, sources)
 
 
 class Problem(Settings, frozen=True):

@@ -47,6 +47,8 @@ class Runner(msgspec.Struct):
     termination_reason: str | None = None
     accounting_complete: bool | None = None
     known_evaluations_lower_bound: int | None = None
+    resumable: bool = True
+    """False for an unfinished run that could only fail again if it were continued."""
     inputs: dict[str, str] = {}
     """SHA-256 of each file that the user's code read, by path from the study file."""
     build: Any = None

@@ -68,14 +68,13 @@ class Judge:
             if child.last_event == judged_by:
                 self.population.reject(child, _verdict(child, is_kept))
 
-    def pick_winner(self, shortlist: int, keep_alive: Callable[[], None]) -> Winner | None:
+    def pick_winner(self, shortlist: int) -> Winner | None:
         """The best on validation data of the best on search data. It costs no search budget."""
         leaders = sorted(self._valid_by_source.values(), key=rank_key)[:shortlist]
         if not leaders:
             return None
         scores: dict[Program, float] = {}
         for program in leaders if self.task.has_validation else ():
-            keep_alive()
             if (score := self._validate(program).combined_score) is not None:
                 scores[program] = score
         winner = max(scores, key=scores.__getitem__, default=leaders[0])

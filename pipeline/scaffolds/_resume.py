@@ -24,18 +24,10 @@ def attempt_to_continue(request: RunRequest) -> Path | None:
     An attempt copies the trajectory last and all at once. One that was killed before then has
     nothing that its predecessor lacks.
     """
-    if (previous := request.previous) is None:
-        return None
-    older = sorted((f for f in previous.parent.iterdir() if f.name < previous.name), reverse=True)
-    for folder in [previous, *older]:
-        if not (folder / STREAM_FILE).is_file():
-            continue
-        rows = read_rows(folder)
-        if (first := next(rows, None)) is None:
-            continue
-        if folder != previous and first.details.get("run_id") != request.cell_id:
-            continue
-        return None if any(row.details.get("resumable") is False for row in rows) else folder
+    for folder in reversed(request.unfinished):
+        if (folder / STREAM_FILE).is_file() and next(read_rows(folder), None):
+            is_dead_end = any(row.details.get("resumable") is False for row in read_rows(folder))
+            return None if is_dead_end else folder
     return None
 
 

@@ -77,8 +77,8 @@ class _Attempt:
             reason = self._evolve()
             self._search.journal.place = Place(None)
             # Choosing the winner and writing the report lie outside the search's wall time.
-            keep_alive = self._request.start_clock
-            winner = self._search.judge.pick_winner(self._search.settings.shortlist, keep_alive)
+            self._request.stop_clock()
+            winner = self._search.judge.pick_winner(self._search.settings.shortlist)
         except Exception as error:
             return self._end_early(error)
         except BaseException:
@@ -124,7 +124,6 @@ class _Attempt:
 
     def _complete(self, reason: str, winner: Winner | None) -> Outcome:
         search, folder = self._search, self._request.folder
-        self._request.start_clock()
         if self._finished_steps % search.settings.checkpoint_interval:
             write_checkpoint(search, self._finished_steps)
         files = {"best_program": write_winner(folder, winner, search.task)} if winner else {}
@@ -154,6 +153,7 @@ class _Attempt:
         )
         outcome = self._report(status, reason)
         outcome.error = RunError(*cause)
+        outcome.runner["resumable"] = not is_dead_end
         return outcome
 
     def _report(self, status: Status, reason: str) -> Outcome:

@@ -5,6 +5,11 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+T = TypeVar("T")
 
 STORE_MARKER = "evostudy-store.json"
 _FORMAT = b'{"format": 1}'
@@ -77,6 +82,18 @@ class Store(ABC):
             return self.read(path)
         except FileNotFoundError:
             return None
+
+    def read_records(self, paths: Iterable[str], kind: type[T]) -> dict[str, T]:
+        """JSON files of our own, by path."""
+        records = {}
+        for path, content in self.read_many(paths).items():
+            try:
+                records[path] = msgspec.json.decode(content, type=kind)
+            except msgspec.DecodeError as error:
+                raise StorageError(
+                    f"{self.location(path)} is damaged: {error}; restore it"
+                ) from None
+        return records
 
     def location(self, path: str) -> str:
         """A path or URL for people and other programs."""

@@ -5,7 +5,6 @@ from evostudy.pipeline.study._file import Execution, Mode, Schedule, StudyFile
 from evostudy.pipeline.study._finding import find_study, packaged_studies, studies_in
 from evostudy.pipeline.study._loading import load_study
 from evostudy.pipeline.study._schema import describe_fields, study_schema
-from evostudy.pipeline.study._secrets import is_secret_override, redact
 from evostudy.pipeline.study._study import Arm, Cell, Study, StudyProblem, digest_of
 
 __all__ = [
@@ -22,10 +21,8 @@ __all__ = [
     "describe_fields",
     "digest_of",
     "find_study",
-    "is_secret_override",
     "load_study",
     "packaged_studies",
-    "redact",
     "studies_in",
     "study_schema",
 ]

@@ -19,9 +19,10 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from evostudy.pipeline.redaction import is_secret_override
 from evostudy.pipeline.settings import Refusal
+from evostudy.pipeline.study._file import StudyFile
 from evostudy.pipeline.study._finding import PACKAGED_CONF, root_of
-from evostudy.pipeline.study._secrets import is_secret_override
 from evostudy.pipeline.study._yaml import read_study_text
 
 MAX_SWEEP_POINTS = 1_000
@@ -29,6 +30,7 @@ MAX_VALUES = 200_000
 
 _PRIMARY = "evostudy_study"
 _GROUPS = ("study", "arm", "problem", "budget", "model", "storage", "execution")
+_PLAIN_KEYS = set(StudyFile.__struct_fields__) - set(_GROUPS)
 _HYDRA_LOCK = threading.Lock()  # Hydra keeps its state in globals.
 
 
@@ -65,10 +67,14 @@ def compose_study(file: Path, overrides: Sequence[str]) -> list[SweepPoint]:
 class _Choice:
     override: str
     swept: dict[str, str]
+    is_plain_key: bool = False
+    """Set without Hydra, which would take a folder such as `seeds/` for a config group."""
 
 
 def _compose(point: Sequence[_Choice]) -> SweepPoint:
-    composed = compose(_PRIMARY, [choice.override for choice in point])
+    composed = compose(_PRIMARY, [choice.override for choice in point if not choice.is_plain_key])
+    for override in (_parse(choice.override) for choice in point if choice.is_plain_key):
+        OmegaConf.update(composed, override.key_or_group, override.value(), force_add=True)
     config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
     return SweepPoint({k: v for choice in point for k, v in choice.swept.items()}, config)
 
@@ -91,13 +97,15 @@ def _axis(text: str, study_text: str, folders: list[Path]) -> list[_Choice]:
     key = override.get_key_element().lstrip("+")
     prefix = _prefix(override, study_text, folders)
     if not override.is_sweep_override():
-        return [_Choice(prefix + text.lstrip("+"), {})]
+        is_plain_key = key in _PLAIN_KEYS and not isinstance(override.value(), dict)
+        return [_Choice(prefix + text.lstrip("+"), {}, is_plain_key)]
     if key == "seeds":
         raise Refusal(f"'{text}' would be a sweep; write a list, as seeds=[1,2,3]")
     if override.is_interval_sweep() or not override.is_discrete_sweep():
         raise Refusal(f"'{text}' is no list of values; write a,b,c or range(start,stop,step)")
     values = itertools.islice(override.sweep_string_iterator(), MAX_SWEEP_POINTS + 1)
-    return [_Choice(f"{prefix}{key}={value}", {key: value}) for value in dict.fromkeys(values)]
+    distinct = dict.fromkeys(values)
+    return [_Choice(f"{prefix}{key}={v}", {key: v} if len(distinct) > 1 else {}) for v in distinct]
 
 
 def _parse(text: str) -> Override:
@@ -115,7 +123,7 @@ def _prefix(override: Override, study_text: str, folders: list[Path]) -> str:
     """Hydra wants `+` before anything that the file lacks. Users need not know what it lacks."""
     group = override.key_or_group
     is_group = group.partition("/")[0] in _GROUPS or any((f / group).is_dir() for f in folders)
-    if not is_group or isinstance(override.value(), dict) or group in ("arms", "problems"):
+    if not is_group or group in _PLAIN_KEYS or isinstance(override.value(), dict):
         return "++"
     defaults = yaml.load(study_text, yaml.CSafeLoader).get("defaults") or []
     listed = {key.split()[-1].lstrip("/") for d in defaults if isinstance(d, dict) for key in d}

@@ -47,8 +47,8 @@ def _build(choices: dict[str, str], config: dict[str, Any], root: Path) -> Varia
     check_names("a study", [settings.name])
     check_names("a problem", settings.problems)
     check_names("an arm", settings.arms)
-    for name in settings.excluded_arms.keys() - settings.arms.keys():
-        raise Refusal(f"excluded_arms: {describe_unknown('arm', name, settings.arms)}")
+    if unknown := settings.excluded_arms.keys() - settings.arms.keys():
+        raise Refusal(f"excluded_arms: {describe_unknown('arm', min(unknown), settings.arms)}")
     if settings.excluded_arms.keys() == settings.arms.keys():
         raise Refusal("excluded_arms: every arm is excluded, so there is nothing to run")
     parse_settings(settings.budget, Budget, "budget")

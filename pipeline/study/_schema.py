@@ -16,7 +16,7 @@ from evostudy.pipeline.study._file import StudyFile
 
 
 def study_schema() -> dict[str, Any]:
-    """For editors. Keys may come from `defaults`, so the schema requires none of the top ones."""
+    """For editors. Keys may come from `defaults`, so the schema requires none."""
     kinds: list[type[Settings]] = [StudyFile, Budget, *PROBLEMS.values(), *METHODS.values()]
     references, definitions = msgspec.json.schema_components(kinds, ref_template="#/$defs/{name}")
     schemas = {
@@ -27,6 +27,15 @@ def study_schema() -> dict[str, Any]:
         for name, text in describe_fields(kind).items():
             if text and name in schema["properties"]:
                 schema["properties"][name]["description"] = text
+    for schema in (*schemas.values(), *definitions.values()):
+        schema.pop("required", None)
+        for name, value in schema.get("properties", {}).items():
+            about = {key: value[key] for key in ("description", "default") if key in value}
+            schema["properties"][name] = {
+                **about,
+                "anyOf": [value, {"$ref": "#/$defs/Interpolation"}],
+            }
+    definitions["Interpolation"] = {"type": "string", "pattern": r"\$\{"}
     definitions["Budget"] = schemas[Budget]
     budget = {"$ref": "#/$defs/Budget"}
     arm_keys = {"budget": budget, "problems": {"type": "array", "items": {"type": "string"}}}
@@ -41,7 +50,7 @@ def study_schema() -> dict[str, Any]:
         ),
     }
     dialect = "https://json-schema.org/draft/2020-12/schema"
-    return {"$schema": dialect, **study, "required": [], "$defs": definitions}
+    return {"$schema": dialect, **study, "$defs": definitions}
 
 
 def describe_fields(kind: type[Settings]) -> dict[str, str]:

@@ -11,9 +11,9 @@ import msgspec
 
 from evostudy.pipeline.methods import Budget, Method
 from evostudy.pipeline.problems import Problem
+from evostudy.pipeline.redaction import is_secret_override, redact
 from evostudy.pipeline.settings import Refusal, deciding_fields
 from evostudy.pipeline.study._file import MAX_CELLS, StudyFile
-from evostudy.pipeline.study._secrets import is_secret_override, redact
 
 
 def digest_of(value: object) -> str:
@@ -138,8 +138,12 @@ class Study:
         return [override for override in self.overrides if not is_secret_override(override)]
 
     def command(self, verb: str = "run") -> str:
-        """The command line for this study."""
-        return shlex.join(["evostudy", verb, self.reference, *self.public_overrides])
+        """The command line for this study, with any credential masked."""
+        overrides = [
+            f"{override.partition('=')[0]}=***" if is_secret_override(override) else override
+            for override in self.overrides
+        ]
+        return shlex.join(["evostudy", verb, self.reference, *overrides])
 
     @cached_property
     def protocol_digest(self) -> str:

@@ -28,6 +28,9 @@ def merge_variants(variants: list[Variant]) -> tuple[dict[str, StudyProblem], di
     _check_shared_settings(variants)
     problem_keys = _deciding_keys(variants, [variant.problems for variant in variants])
     arm_keys = _deciding_keys(variants, [variant.arms for variant in variants])
+    deciding = {key for keys in (*problem_keys.values(), *arm_keys.values()) for key in keys}
+    if idle := variants[0].choices.keys() - deciding:
+        raise Refusal(f"sweeping '{min(idle)}' changes no run; give it one value")
     problems: dict[str, StudyProblem] = {}
     arms: dict[str, Arm] = {}
     for variant in variants:

@@ -1,5 +1,6 @@
 """Reads a study file, within limits, and keeps its names as text."""
 
+import re
 from pathlib import Path
 
 import yaml
@@ -11,8 +12,8 @@ MAX_DEPTH = 32
 
 _TEXT = "tag:yaml.org,2002:str"
 _MERGE = "tag:yaml.org,2002:merge"
-# YAML would read `no`, `null` or `2024` under these as something other than a name.
-_NAME_KEYS = {"name", "problems", "comparisons"}
+# YAML would read `no`, `null` or `2024` at these places as something other than a name.
+_NAME_PLACES = re.compile(r"/name|/analysis/comparisons|/arms/[^/]*/(problems|model/name)")
 
 
 def read_study_text(file: Path) -> str:
@@ -42,9 +43,9 @@ def _check_depth(content: bytes, file: Path) -> None:
             raise Refusal(f"{file} nests deeper than the limit of {MAX_DEPTH} levels")
 
 
-def _keep_names(node: yaml.Node, file: Path, visited: set[int], is_name: bool = False) -> None:
+def _keep_names(node: yaml.Node, file: Path, visited: set[int], place: str = "") -> None:
     if isinstance(node, yaml.ScalarNode):
-        if is_name and node.value:
+        if node.value and _NAME_PLACES.fullmatch(place):
             _quote(node)
         return
     if id(node) in visited:  # An alias.
@@ -52,7 +53,7 @@ def _keep_names(node: yaml.Node, file: Path, visited: set[int], is_name: bool = 
     visited.add(id(node))
     if isinstance(node, yaml.SequenceNode):
         for item in node.value:
-            _keep_names(item, file, visited, is_name)
+            _keep_names(item, file, visited, place)
         return
     seen: set[str] = set()
     for key, value in node.value:
@@ -64,7 +65,7 @@ def _keep_names(node: yaml.Node, file: Path, visited: set[int], is_name: bool = 
                 raise Refusal(f"{file}, line {line}: the key '{key.value}' is repeated")
             seen.add(key.value)
             _quote(key)
-        _keep_names(value, file, visited, key.value in _NAME_KEYS)
+        _keep_names(value, file, visited, f"{place}/{key.value}")
 
 
 def _quote(node: yaml.ScalarNode) -> None:

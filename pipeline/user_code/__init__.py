@@ -1,7 +1,10 @@
 """The user's own Python: naming it (`model.py:loss`), loading it, and knowing what it reads."""
 
 from evostudy.pipeline.user_code._loading import fresh_user_code, load_reference
+from evostudy.pipeline.user_code._reads import noted_inputs
 from evostudy.pipeline.user_code._references import (
+    MAX_PARENT_STEPS,
+    changed_files,
     check_reference,
     definition_digest,
     files_under,
@@ -13,6 +16,8 @@ from evostudy.pipeline.user_code._references import (
 )
 
 __all__ = [
+    "MAX_PARENT_STEPS",
+    "changed_files",
     "check_reference",
     "definition_digest",
     "files_under",
@@ -21,6 +26,7 @@ __all__ = [
     "hash_kernels",
     "import_closure",
     "load_reference",
+    "noted_inputs",
     "reference_sources",
     "split_reference",
 ]

@@ -51,17 +51,20 @@ _FINDER = _UserModuleFinder()
 
 
 @contextmanager
-def fresh_user_code(root: Path, seed: int = 0) -> Iterator[dict[str, str]]:
+def fresh_user_code(
+    root: Path, seed: int = 0, notes: Path | None = None
+) -> Iterator[dict[str, str]]:
     """A scope for `load_reference`: its modules are forgotten at the end.
 
     The global generators of `random` and NumPy start from `seed` when code is first loaded.
     Yields a mapping that, after the scope, holds the hash of each file that the code read.
+    In case the process is killed, they are also appended to `notes`, for `noted_inputs`.
     """
     global _pending_seed
     search_path = list(sys.path)
     _pending_seed = seed
     try:
-        with _reads.recording(root) as inputs:
+        with _reads.recording(root, notes) as inputs:
             yield inputs
     finally:
         _pending_seed = None

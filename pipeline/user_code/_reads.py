@@ -3,6 +3,7 @@
 A stored run counts as fresh only while these files are unchanged.
 """
 
+import json
 import os
 import site
 import sys
@@ -16,10 +17,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from evostudy.pipeline.user_code._references import hash_files
+from evostudy.pipeline.user_code._references import changed_files, hash_files
 
 # File times come from a coarser clock than `time.time_ns`.
 _CLOCK_SLACK_NS = 20_000_000
+_CLOCK_SKEW_NS = 60 * 10**9
 _PACKAGE = Path(__file__).parents[2]
 _OWN_CODE = tuple(f"{_PACKAGE / part}{os.sep}" for part in ("native", "pipeline"))
 _REFERENCE_STUDIES = f"{_PACKAGE / 'studies'}{os.sep}"  # They load exactly as a user's study does.
@@ -30,9 +32,11 @@ _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib
 class _Recording:
     root: Path
     started_ns: int
+    notes: Path | None
     watching: bool = False
     seen: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
+    updated: set[str] = field(default_factory=set)
     hashes: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
@@ -40,17 +44,31 @@ _current: _Recording | None = None
 
 
 @contextmanager
-def recording(root: Path) -> Iterator[dict[str, str]]:
+def recording(root: Path, notes: Path | None) -> Iterator[dict[str, str]]:
     """Yield a mapping that is filled at the end with hashes by path relative to `root`."""
     global _current
-    record = _current = _Recording(root, time.time_ns() - _CLOCK_SLACK_NS)
+    record = _current = _Recording(root, time.time_ns() - _CLOCK_SLACK_NS, notes)
     inputs: dict[str, str] = {}
     try:
         yield inputs
     finally:
         _current = None
-        for path in sorted(record.hashes.keys() - record.written):
-            inputs.update(record.hashes[path])
+        for path, hashes in sorted(record.hashes.items()):
+            # One that was opened for update, as `np.memmap` does, counts unless it was changed.
+            is_output = path in record.updated and changed_files(root, hashes)
+            if path not in record.written and not is_output:
+                inputs.update(hashes)
+        if notes:
+            notes.unlink(missing_ok=True)
+
+
+def noted_inputs(root: Path, notes: Path) -> dict[str, str]:
+    """What a scope that never ended had read and left unchanged. Removes the `notes`."""
+    lines = notes.read_bytes().split(b"\n")[:-1] if notes.exists() else []
+    notes.unlink(missing_ok=True)
+    hashes = {path: digest for line in lines for path, digest in json.loads(line).items()}
+    changed = changed_files(root, hashes)
+    return {path: digest for path, digest in hashes.items() if path not in changed}
 
 
 def watch() -> None:
@@ -64,7 +82,7 @@ def note_module(path: Path) -> None:
     """Note a module, wherever it lives and however new it is."""
     if _current is not None:
         _current.seen.add(str(path))
-        _current.hashes[str(path)] = hash_files(_current.root, [path])
+        _note(str(path), _current)
 
 
 def is_library(path: str) -> bool:
@@ -97,12 +115,21 @@ def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
     if isinstance(name, int):
         return
     path = os.path.abspath(os.fsdecode(name))  # noqa: PTH100 - also folds `..`
-    if flags & (os.O_WRONLY | os.O_RDWR):
+    if flags & (os.O_WRONLY | os.O_CREAT):
         _current.written.add(path)
     elif path not in _current.seen and not is_library(path) and _is_opened_by_user():
         _current.seen.add(path)
         if _is_input(path, _current):
-            _current.hashes[path] = hash_files(_current.root, [Path(path)])
+            _note(path, _current)
+    if flags & os.O_RDWR:
+        _current.updated.add(path)
+
+
+def _note(path: str, record: _Recording) -> None:
+    record.hashes[path] = hash_files(record.root, [Path(path)])
+    if record.notes:
+        with record.notes.open("a") as notes:
+            print(json.dumps(record.hashes[path]), file=notes)
 
 
 def _is_opened_by_user() -> bool:
@@ -124,5 +151,6 @@ def _is_input(path: str, record: _Recording) -> bool:
     if any(part.startswith((".", "__pycache__")) and part != ".." for part in parts):
         return False
     file = Path(path)
-    # A file newer than the run is its own scratch output, such as a simulator's reply.
-    return file.is_file() and file.stat().st_mtime_ns < record.started_ns
+    # A file written since the run began is its own scratch output, such as a simulator's reply.
+    now = time.time_ns() + _CLOCK_SKEW_NS
+    return file.is_file() and not record.started_ns <= file.stat().st_mtime_ns <= now

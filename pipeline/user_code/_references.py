@@ -4,11 +4,14 @@ import ast
 import hashlib
 import os
 import symtable
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
 from evostudy.pipeline.settings import Refusal, describe_unknown
+
+MAX_PARENT_STEPS = 8
+"""A file further above a study does not move with it, and is known by its absolute path."""
 
 _NATIVE = Path(__file__).parents[2] / "native"
 
@@ -100,14 +103,24 @@ def files_under(path: Path) -> set[Path]:
 
 def hash_files(root: Path, files: Iterable[Path]) -> dict[str, str]:
     """SHA-256 by path relative to `root`, so that a moved study keeps its identity."""
-    hashes = {Path(os.path.relpath(file, root)).as_posix(): _hash_file(file) for file in files}
-    return dict(sorted(hashes.items()))
+    return dict(sorted((_label(root, file), _hash_file(file)) for file in files))
+
+
+def changed_files(root: Path, hashes: Mapping[str, str]) -> list[str]:
+    """Those of `hash_files`' paths whose contents differ now."""
+    return [path for path, digest in hashes.items() if _hash_file(_absolute(root / path)) != digest]
+
+
+def _label(root: Path, file: Path) -> str:
+    relative = Path(os.path.relpath(file, root))
+    is_far = relative.parts.count("..") > MAX_PARENT_STEPS
+    return (_absolute(file) if is_far else relative).as_posix()
 
 
 def _hash_file(path: Path) -> str:
     try:
         status = path.stat()
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return "missing"
     return _hash_version(path, status.st_ino, status.st_size, status.st_ctime_ns)
 

@@ -1,6 +1,5 @@
 """The user's own function."""
 
-import hashlib
 import math
 from importlib.util import find_spec
 from pathlib import Path, PurePath
@@ -34,9 +33,7 @@ from evostudy.pipeline.results import FinalScore, FinishedRun, Manifest, Outcome
 from evostudy.pipeline.settings import Count, Refusal
 from evostudy.pipeline.user_code import (
     check_reference,
-    definition_digest,
     files_under,
-    hash_files,
     reference_sources,
 )
 
@@ -47,6 +44,7 @@ if TYPE_CHECKING:
 _WorkName = Annotated[str, msgspec.Meta(pattern=r"^[a-z][a-z0-9_]*$")]
 _Identifier = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 _MANIFEST_KEYS = {*Manifest.__struct_fields__, *Outcome.__struct_fields__, "bounds", "parameters"}
+_EXTRAS = {"pykep": "routes", "sklearn": "trees"}
 
 
 class Function(NumericProblem, frozen=True):
@@ -97,6 +95,8 @@ class Function(NumericProblem, frozen=True):
     """After this many evaluations, `objective` gets another number as its argument `draw`."""
     checkpoint_every: Count | None = None
     """Keeps the best point so far at these intervals, for `extras` to monitor."""
+    keep_candidates: bool = False
+    """Writes every evaluation of search and selection to `candidates.csv`."""
 
     def __post_init__(self) -> None:
         check_box(self._size, self.lower, self.upper, self.start, self.integers)
@@ -180,11 +180,11 @@ class Function(NumericProblem, frozen=True):
         self.reference_front(root)
 
     def check_ready(self, root: Path) -> None:
-        if missing := [module for module in self.requires if find_spec(module) is None]:
-            raise Refusal(
-                f"it requires {', '.join(missing)}, which Python cannot find; "
-                "install what provides it, and run the study again"
-            )
+        for module in self.requires:
+            if find_spec(module) is None:
+                extra = _EXTRAS.get(module)
+                advice = f"run: pip install 'evostudy[{extra}]'" if extra else "install it"
+                raise Refusal(f"it requires {module}, which Python cannot find; {advice}")
 
     def sources(self, root: Path) -> set[Path]:
         code = {file for ref in self._search_references for file in reference_sources(root, ref)}
@@ -195,12 +195,8 @@ class Function(NumericProblem, frozen=True):
         if self.final is None:
             return None
         files = _declared_files(root, self.final_files)
-        keys = set(hash_files(root, files).values())
-        if not keys:
-            # Two keys, so that neither editing nor renaming the function makes its data look new.
-            keys.add(hashlib.sha256(PurePath(self.final).name.encode()).hexdigest())
-            keys.update(filter(None, [definition_digest(root, self.final)]))
-        return FinalData(tuple(sorted(keys)), files | reference_sources(root, self.final))
+        sources = files | reference_sources(root, self.final)
+        return FinalData.of_function(root, self.final, PurePath(self.final).name, files, sources)
 
     @property
     def is_redrawn(self) -> bool:
@@ -235,6 +231,8 @@ class Function(NumericProblem, frozen=True):
         if self.is_redrawn:
             parts = [part._replace(function=with_draw(part.function)) for part in parts]
             compiled = "its data is redrawn during the search"
+        elif self.keep_candidates:
+            compiled = "the study keeps every candidate"
         elif self.compile:
             compiled = compile_parts(parts, width)
         problem = LoadedProblem(
@@ -250,6 +248,7 @@ class Function(NumericProblem, frozen=True):
             start_spread=self.start_spread,
             redraw_every=self.redraw_every,
             checkpoint_every=self.checkpoint_every,
+            keep_candidates=self.keep_candidates,
             validate=validate,
             shortlist=self.shortlist,
             optimum=self.optimum,

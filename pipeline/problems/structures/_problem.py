@@ -1,7 +1,6 @@
 """The settings of a search over structures. They hold for every arm, so that arms compare."""
 
 import math
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,12 +11,11 @@ from evostudy.pipeline.problems import FinalData, Problem
 from evostudy.pipeline.problems.numeric._function import Function
 from evostudy.pipeline.problems.structures._model import StructureModel
 from evostudy.pipeline.results import FinalScore, FinishedRun, Winner
-from evostudy.pipeline.settings import Count, Probability, Refusal, Settings
+from evostudy.pipeline.settings import Count, Probability, Settings
 
 _Several = Annotated[int, Meta(ge=1, le=100_000)]
 _Natural = Annotated[int, Meta(ge=0, le=100_000)]
 
-_EXTRAS = {"pykep": "routes"}
 """The optional extra of evostudy that provides a module."""
 
 
@@ -85,9 +83,6 @@ class StructureProblem(Problem, frozen=True):
         self._as_function().check(root)
 
     def check_ready(self, root: Path) -> None:
-        for module, extra in _EXTRAS.items():
-            if module in self.requires and find_spec(module) is None:
-                raise Refusal(f"{module} is not installed; run: pip install 'evostudy[{extra}]'")
         self._as_function().check_ready(root)
 
     def sources(self, root: Path) -> set[Path]:

@@ -147,6 +147,11 @@ def _execute(
         )
         for path in set(filter(None, outdated)):
             problems.append(f"{path} changed after a run had read it, so that run does not count")
+        if unreplicated := launch.unreplicated():
+            problems.append(
+                f"{len(unreplicated)} cells were not replicated, such as {unreplicated[0]}: "
+                "the new attempt was interrupted, and the earlier result stands"
+            )
         if launcher.over_cap:
             problems.append(
                 f"{len(launcher.over_cap)} cells were not run, as their budgets would pass "

@@ -37,7 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         return _fail(f"{error.filename or 'input or output'}: {error.strerror or error}", 2)
     except KeyboardInterrupt:
-        return _fail("stopped. What has finished is kept; the same command continues.", INTERRUPTED)
+        resumes = module == "studies" and getattr(arguments, "mode", "") != "replicate"
+        advice = "; the same command continues" if resumes else ""
+        return _fail(f"stopped. What has finished is kept{advice}.", INTERRUPTED)
     return code
 
 

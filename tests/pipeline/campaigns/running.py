@@ -55,7 +55,8 @@ def run_campaign(parent, method="random", problem=None, budget=None, seed=1, pre
     limits = Budget(**{"evaluations": 40 * spec.candidates} | (budget or {}))
     method.check(ROOT, limits)
     assert method.misfit(spec) is None
-    request = RunRequest(spec, seed, limits, ROOT, folder, previous=previous)
+    unfinished = sorted(f for f in parent.glob("attempt-*") if previous and f <= previous)
+    request = RunRequest(spec, seed, limits, ROOT, folder, unfinished=tuple(unfinished))
     with fresh_user_code(ROOT):
         outcome = method.run(request)
         calls = load_reference(ROOT, "words.py:CALLS")

@@ -76,6 +76,7 @@ def test_only_the_first_finalize_reads_and_only_included_winners(folder):
     [
         (["seeds=3", "name=renamed"], {}),
         (["excluded_arms.de=lost"], {}),
+        (["problems.own.final_data=[test.csv]"], {"test.csv": "1"}),
         ([], {"model.py": MODEL + "# unrelated\n"}),
         ([], {"final.py": COUNTED_FINAL.replace("+ 1", "+ 2")}),
         (
@@ -174,3 +175,46 @@ def test_an_edited_plan_is_refused_before_any_read(folder, edit, named):
     with pytest.raises(Refusal, match=named):
         do(finalize, folder)
     assert final_calls(folder) == []
+
+
+def test_two_problems_with_one_search_keep_their_own_final_scores(folder):
+    write_files(folder, {"final.py": "def test(x): return 111\ndef other(x): return 222"})
+    study = write_study(
+        folder, problems={**STUDY["problems"], "twin": OWN | {"final": "final.py:other"}}
+    )
+    with launch(study) as opened:
+        scores = finalize(opened).scores
+    assert {name: {s.score.value for s in scores[name].values()} for name in scores} == {
+        "own": {111},
+        "twin": {222},
+    }
+
+
+def test_declared_files_are_the_data_whichever_function_reads_them(folder):
+    write_files(folder, {"a.csv": "1", "b.csv": "2"})
+    do(finalize, folder, "problems.own.final_data=[a.csv]")
+    states = [
+        do(look_up_final_test, folder, "seeds=3", *declared).record.state
+        for declared in (
+            [],
+            ["problems.own.final_data=[a.csv]"],
+            ["problems.own.final_data=[b.csv]"],
+        )
+    ]
+    assert states == ["withheld", "withheld", "unopened"]
+
+
+def test_an_analysis_changed_after_the_opening_is_called_exploratory(folder):
+    assert "exploratory" not in do(finalize, folder).record.explanation
+    assert "exploratory" in do(look_up_final_test, folder, "analysis.alpha=0.4").record.explanation
+
+
+def test_auto_waits_for_a_failed_cell(folder):
+    write_files(folder, {"broken.py": "def loss(x): raise OSError"})
+    study = write_study(
+        folder, problems={**STUDY["problems"], "broken": OWN | {"objective": "broken.py:loss"}}
+    )
+    with launch(study) as opened:
+        fill(opened)
+        assert (finalize_if_due(opened).record.state, final_calls(folder)) == ("unopened", [])
+        assert finalize(opened).record.state == "done"

@@ -20,7 +20,7 @@ from tests.studies import (
 WAYS_TO_END = """
 import ctypes, os, subprocess, sys, time
 
-def raises(x): raise ValueError("bad \\udcff input")
+def raises(x): raise ValueError("bad \\udcff input for " + os.environ["AWS_SECRET_ACCESS_KEY"])
 def exits(x): sys.exit(0)
 def vanishes(x): os._exit(0)
 def crashes(x): ctypes.string_at(0)
@@ -28,6 +28,7 @@ def edits(x):
     with open("edited.py", "a") as file: file.write("#")
     return 0.0
 def sleeps(x):
+    if os.path.exists("setting.txt"): open("setting.txt").close()
     child = subprocess.Popen(["sleep", "300"])
     with open("pids.tmp", "w") as file: file.write(f"[{os.getpid()}, {child.pid}]")
     os.rename("pids.tmp", "pids")
@@ -56,6 +57,7 @@ def test_a_broken_objective_fails_only_its_own_run(tmp_path):
     runs = by_problem(study)
     assert [runs[name]["status"] for name in [*broken, "fine"]] == ["failed"] * 4 + ["completed"]
     assert "in raises" in runs["raises"]["error"]["traceback"]
+    assert runs["raises"]["error"]["message"].endswith("input for ***")
     assert "in crashes" in runs["crashes"]["error"]["traceback"]
     assert (runs["vanishes"]["actual_evaluations"], runs["vanishes"]["best"]) == (None, None)
     assert {problem for _, problem, _ in due_cells(study)} == set(broken)
@@ -68,6 +70,7 @@ def test_a_deadline_kills_a_stuck_objective_and_its_children(tmp_path):
         "spins",
         budget={"evaluations": 40, "wall_seconds": 1, "grace_seconds": 0.2},
     )
+    (tmp_path / "setting.txt").write_text("slow")
     run_cells(study, "execution.workers=2")
     runs = by_problem(study)
     for name in ("sleeps", "spins"):
@@ -76,6 +79,8 @@ def test_a_deadline_kills_a_stuck_objective_and_its_children(tmp_path):
     assert runs["fine"]["status"] == "completed"
     wait_until(lambda: not any(map(is_running, json.loads((tmp_path / "pids").read_text()))), 10)
     assert not due_cells(study)
+    (tmp_path / "setting.txt").write_text("fast")
+    assert due_cells(study) == {("random", "sleeps", 1)}
 
 
 def test_a_source_edited_during_a_run_gives_no_result(tmp_path):

@@ -70,10 +70,10 @@ def test_a_launcher_that_loses_the_store_stops_before_others_take_over(tmp_path,
     monkeypatch.setattr(_leases, "HEARTBEAT_SECONDS", 0.01)
     monkeypatch.setattr(_leases, "EXPIRY_SECONDS", 0.2)
     lost = threading.Event()
-    leases = _leases.Leases(open_store(str(tmp_path / "store")), "aa", lost.set)
+    store = open_store(str(tmp_path / "store"))
+    leases = _leases.Leases(store, "aa", lost.set)
     with leases.hold("cell"):
-        (tmp_path / "store").rename(tmp_path / "gone")
-        (tmp_path / "store").symlink_to("/dev/null")
+        monkeypatch.setattr(store, "write", lambda *_: lost.wait(60))  # A server that hangs.
         assert lost.wait(30)
     leases.close()
 

@@ -134,7 +134,27 @@ def test_an_excluded_arm_is_skipped_unless_it_ran(folder):
 
 def test_added_seeds_belong_to_the_study_from_then_on(folder):
     study = str(folder / "study.yaml")
-    for _ in range(2):
+
+    def extended():
         with launch(study) as opened:
             opened.extend()
-    assert {seed for _, _, seed in due_cells(study)} == {3, 4, 5, 6}
+        return {seed for _, _, seed in due_cells(study)}
+
+    assert extended() == extended() == {3, 4}
+    run_cells(study)
+    assert extended() == {5, 6}
+
+
+def test_an_interrupted_replication_is_reported(tmp_path):
+    model = (
+        "import os\ndef loss(x): return os.kill(os.getpid(), 9) if os.path.exists('die') else 0.0"
+    )
+    study = write_study(tmp_path, {"model.py": model}, problems={"own": OWN}, seeds=1)
+    run_cells(study)
+    (tmp_path / "die").touch()
+    with launch(study) as opened:
+        fill(opened, replicate=True)
+        assert ([cell.seed for cell in opened.unreplicated()], opened.states()[0].status) == (
+            [1],
+            "completed",
+        )

@@ -146,7 +146,9 @@ def run_arm(root, method, budget, *, problem=None, seed=1, previous=None, folder
     scaffold.check(root, limits)
     scaffold.check_ready(root)
     folder = folder or folder_after(root / "runs")
-    request = RunRequest(problem or Toy(), seed, limits, root, folder, "cell", previous)
+    # The attempts of one cell are the folders beside each other, as in a store.
+    unfinished = sorted(f for f in previous.parent.iterdir() if f <= previous) if previous else []
+    request = RunRequest(problem or Toy(), seed, limits, root, folder, "cell", tuple(unfinished))
     with fresh_user_code(root):
         outcome = scaffold.run(request)
     etif.export_etif(folder, folder / etif.DOCUMENT_FILE)

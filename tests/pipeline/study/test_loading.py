@@ -167,6 +167,7 @@ def test_a_sweep_makes_variants_only_of_what_it_changes(tmp_path):
     ("override", "named"),
     [
         ("seeds=4,5", r"seeds=\[1,2,3\]"),
+        ("budget.grace_seconds=1,2", "changes no run"),
         ("name=a,b", "but not 'name'"),
         ("arms.de.population=range(4,9000000000)", "limit of 1,000"),
         ("arms.de.population=interval(4,9)", "no list"),
@@ -220,7 +221,13 @@ def test_a_name_finds_the_users_study_unless_a_packaged_one_has_it_too(tmp_path,
     ],
 )
 def test_the_recorded_command_has_no_credentials(tmp_path, override):
-    assert load_text(tmp_path, CLEAN, "seeds=3", override).command().endswith("study.yaml seeds=3")
+    command = load_text(tmp_path, CLEAN, "storage.options.endpoint_url=here", override).command()
+    assert command.endswith(f"endpoint_url=here '{override.partition('=')[0]}=***'")
+
+
+def test_a_folder_may_be_named_like_a_key(tmp_path):
+    (tmp_path / "seeds").mkdir()
+    assert load_text(tmp_path, CLEAN, "seeds=3").seeds == (1, 2, 3)
 
 
 def test_the_schema_accepts_what_loads_and_rejects_a_misspelling():

@@ -85,7 +85,9 @@ def caveats(analysis: Analysis) -> Iterator[str]:
             f"No language model is behind {listed(without_model)}: "
             "the mutator, a control, makes seeded edits."
         )
-    if record.final.state in ("unopened", "withheld"):
+    protocols = {opening.protocol_digest for opening in record.final.openings}
+    has_changed = record.final.state == "done" and record.protocol_digest not in protocols
+    if has_changed or record.final.state in ("unopened", "withheld"):
         yield record.final.explanation
     if (openings := max((opening.number for opening in record.final.openings), default=0)) > 1:
         yield f"The final data has been opened {openings} times, so its scores may be optimistic."

@@ -1,6 +1,5 @@
 """The `program` problem: a task folder, with the study's additions to it."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -30,7 +29,6 @@ from evostudy.pipeline.problems.programs.isolation import Access, Sandbox
 from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.user_code import (
     check_reference,
-    definition_digest,
     files_under,
     hash_files,
     import_closure,
@@ -100,14 +98,11 @@ class TaskFolder(ProgramProblem, frozen=True, kw_only=True):
         layout = self._layout(root)
         function = _function(root, layout, self.final)
         paths = _locate(root, layout, self.final_files)
-        keys = set(hash_files(root, [f for path in paths for f in files_under(path)]).values())
-        if not keys:
-            # Two keys, so that neither editing nor renaming the function makes its data look new.
-            # Every task has an evaluator.py, so the name includes the folder's.
-            name = f"{function.file.parent.name}/{function.file.name}:{function.name}"
-            keys.add(hashlib.sha256(name.encode()).hexdigest())
-            keys.update(filter(None, [definition_digest(root, function.reference)]))
-        return FinalData(tuple(sorted(keys)), self._survey(root, layout, final=True).files)
+        files = {file for path in paths for file in files_under(path)}
+        # Every task has an evaluator.py, so the name includes the folder's.
+        name = f"{function.file.parent.name}/{function.file.name}:{function.name}"
+        sources = self._survey(root, layout, final=True).files
+        return FinalData.of_function(root, function.reference, name, files, sources)
 
     @contextmanager
     def _open(self, root: Path, *, final: bool) -> Iterator[Task]:

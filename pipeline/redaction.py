@@ -1,4 +1,4 @@
-"""Keeps credentials out of whatever is recorded about a study."""
+"""Keeps credentials out of whatever is recorded."""
 
 import os
 import re
@@ -39,7 +39,7 @@ def redact(value: Any) -> Any:
 def is_secret_override(override: str) -> bool:
     """Whether an override might carry a credential, and so must not be recorded."""
     keys = re.findall(r"([\w.]+)\s*[=:]", override)
-    return (
-        any(_SECRET_KEY.search(key) or "options" in key.split(".") for key in keys)
-        or redact(override) != override
+    is_option = keys[:1] != ["storage.options.endpoint_url"] and re.match(
+        r"\+*storage\W.*options", override
     )
+    return bool(is_option) or any(map(_SECRET_KEY.search, keys)) or redact(override) != override
