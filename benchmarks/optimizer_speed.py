@@ -1,11 +1,14 @@
 """CPU time per evaluation on Rosenbrock, beside the peers: python -m benchmarks.optimizer_speed
 
 Every optimizer has a population of 31, except jSO, which sets its own. The peers call a
-Numba-compiled objective, except pygmo, which has its own in C++. Each figure is the best of five
-interleaved rounds.
+Numba-compiled objective, except pygmo, which has its own in C++. minionpy passes lists, so its
+figure includes making an array of them. Each figure is the best of five interleaved rounds.
 """
 
+import os
 import runpy
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -155,6 +158,22 @@ def cartpole() -> None:
     report("cart-pole", figure, "80,000", rate >= 80_000)
 
 
+def cold_start() -> None:
+    """CPU seconds of a new process with an empty cache, for the quickstart's kernels."""
+    program = (
+        "from benchmarks.optimizer_runs import run\n"
+        "for method in ('de', 'cmaes', 'biteopt'): run(method, {'kind': 'cartpole'}, 100)"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(SCRATCH / "cache")}
+    seconds = []
+    for _ in ("cold", "warm"):
+        before = sum(os.times()[2:4])
+        subprocess.run([sys.executable, "-c", program], env=environment, check=True)
+        seconds.append(sum(os.times()[2:4]) - before)
+    figure = f"{seconds[0]:.1f} s, and {seconds[1]:.1f} s from the cache"
+    report("compiling the quickstart's kernels", figure, "30 s", seconds[0] < 30)
+
+
 if __name__ == "__main__":
     for benchmark in (differential_evolution, cmaes, jso):
         for size in (10, 40):
@@ -162,3 +181,4 @@ if __name__ == "__main__":
     python_objective()
     tiny_cell()
     cartpole()
+    cold_start()

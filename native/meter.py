@@ -169,7 +169,10 @@ def evaluate_rows(meter: Meter, points: Floats, values: Floats, costs: Floats) -
 
 @kernel
 def evaluate_foreign(meter: Meter, points: Floats, costs: Floats) -> bool:
-    """`evaluate` for points that may lie outside the box; they are moved to its edge."""
+    """`evaluate` for points that may lie outside the box; they are moved to its edge.
+
+    Returns whether every point got its cost, even if the last of them ended the search.
+    """
     for i in range(points.shape[0]):
         moved = False
         for j in range(points.shape[1]):
@@ -179,15 +182,18 @@ def evaluate_foreign(meter: Meter, points: Floats, costs: Floats) -> bool:
             moved |= inside != points[i, j]
             points[i, j] = inside
         meter.tally[0].clipped += moved and i < remaining(meter)
-    return evaluate(meter, points, costs)
+    tally = meter.tally[0]
+    goal = tally.evaluations + len(points)
+    evaluate(meter, points, costs)
+    return bool(tally.evaluations == goal)
 
 
 @kernel
 def evaluate_point(meter: Meter, x: Floats) -> tuple[float, bool]:
-    """`evaluate_foreign` for one point: its cost, and whether the search goes on."""
+    """`evaluate_foreign` for one point: its cost, and whether it got one."""
     costs = np.empty(1)
-    running = evaluate_foreign(meter, x.reshape(1, len(x)), costs)
-    return costs[0], running
+    reached = evaluate_foreign(meter, x.reshape(1, len(x)), costs)
+    return costs[0], reached
 
 
 @helper
@@ -216,8 +222,14 @@ def cost_of(values: Floats, row: int, weights: Floats, constraints: int) -> floa
 
 @helper
 def _fold(values: Floats, done: int, weights: Floats, constraints: int, costs: Floats) -> None:
-    for i in range(len(costs)):
-        costs[i] = cost_of(values, i, weights, constraints) if i < done else INVALID
+    if len(weights) == 1 and constraints == 0:
+        for i in range(done):  # The usual case, which compiles without inner loops.
+            costs[i] = cost_of(values, i, weights, 0)
+    else:
+        for i in range(done):
+            costs[i] = cost_of(values, i, weights, constraints)
+    for i in range(done, len(costs)):
+        costs[i] = INVALID
 
 
 @helper

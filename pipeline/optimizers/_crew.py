@@ -18,6 +18,7 @@ from evostudy.native.compiling import Floats
 from evostudy.pipeline.optimizers._crew_member import Brief, Reply, Task, serve
 from evostudy.pipeline.optimizers._retry import Retry, RetryPlan
 from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
+from evostudy.pipeline.user_code._reads import note_module
 
 _TASK_SECONDS = 0.02
 """Long enough to hide a message's cost, and short enough to balance the load."""
@@ -56,9 +57,7 @@ class Crew:
             for connection in self._members if error_type is None else ():
                 connection.send(None)
                 for name in self._receive(connection).unwrap():
-                    # Opening a file that a member read makes it an input of this run.
-                    if (path := self._brief.root / name).is_file():
-                        path.open("rb").close()
+                    note_module(self._brief.root / name)  # What a member read, this run read.
         finally:
             self._disband()
 

@@ -8,9 +8,10 @@ import numpy as np
 from evostudy.native.calls import now
 from evostudy.native.compiling import Floats
 from evostudy.native.meter import INFEASIBLE, INVALID, VIOLATION_SCALE, Stop
+from evostudy.pipeline.optimizers._candidates import write_candidates
 from evostudy.pipeline.optimizers._retry import Retry
 from evostudy.pipeline.problems.numeric.loaded import LoadedProblem, as_rows
-from evostudy.pipeline.results import Best, Outcome, Status, Winner, write_table
+from evostudy.pipeline.results import Best, Outcome, RunError, Status, Winner, write_table
 
 CONVERGENCE = "convergence.csv"
 _CHECKPOINTS = "checkpoints.csv"
@@ -36,6 +37,7 @@ class Findings:
         self._work = np.zeros(len(problem.work))
         self._checkpoints = [np.empty((0, len(problem.lower) + 2))]
         self._draws: dict[bytes, int] = {}
+        self._candidates: list[Floats] = []
 
     def add(self, retry: Retry) -> None:
         """Count a retry as if it had begun when the one before it ended."""
@@ -66,6 +68,7 @@ class Findings:
         self._clipped += retry.clipped
         self._work += retry.work
         self._draws |= retry.draws
+        self._candidates += retry.candidates
 
     def reported_points(self) -> Floats:
         """The best point, and those that may become the winner."""
@@ -79,7 +82,10 @@ class Findings:
         if self.problem.checkpoint_every:
             self._write_checkpoints(folder / _CHECKPOINTS)
             artifacts["checkpoints"] = _CHECKPOINTS
-        winner, selection_work = self._select()
+        winner, held_out = self._select()
+        validated = np.hstack([self._shortlist[:, 1:], held_out])
+        artifacts |= write_candidates(folder, self.problem, self._candidates, validated)
+        selection_work = held_out[:, self.problem.width - len(self.problem.work) :].sum(axis=0)
         if winner is not None:
             winner.draw = self._draws.get(np.append(winner.train, winner.x or ()).tobytes())
         details: dict[str, Any] = {
@@ -93,8 +99,10 @@ class Findings:
         if INFEASIBLE <= self._cost < INVALID:
             details["least_violation"] = self._cost / VIOLATION_SCALE
         details |= work_details(self.problem.work, self._work, selection_work)
+        late = f"it reached wall_seconds after {self.evaluations:,} evaluations"
         return Outcome(
             status=_STATUSES.get(reason, "completed"),
+            error=RunError("TimedOut", late) if reason == "wall_seconds" else None,
             termination_reason=reason,
             actual_evaluations=self.evaluations,
             best=self._best,
@@ -108,11 +116,11 @@ class Findings:
         )
 
     def _select(self) -> tuple[Winner | None, Floats]:
-        """The best of the shortlist on validation data, and the physical work of finding it."""
+        """The best of the shortlist on validation data, and the shortlist's rows there."""
         problem = self.problem
         if self._best is None or problem.validate is None:
             winner = Winner(self._best.y, x=self._best.x) if self._best else None
-            return winner, np.zeros(len(problem.work))
+            return winner, np.empty((0, problem.width))
         results = [problem.validate(row[1:].copy()) for row in self._shortlist]
         rows = as_rows(results, problem.width, "the validation function")
         candidates = [
@@ -121,7 +129,7 @@ class Findings:
             if (value := problem.feasible_objective(row)) is not None
         ]
         winner = min(candidates, key=lambda candidate: candidate.validation or 0.0, default=None)
-        return winner, rows[:, problem.width - len(problem.work) :].sum(axis=0)
+        return winner, rows
 
     def _write_checkpoints(self, path: Path) -> None:
         evaluations, qualities, *points = np.concatenate(self._checkpoints).T.copy()

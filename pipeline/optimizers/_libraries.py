@@ -5,6 +5,8 @@
 
 import importlib.util
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -38,8 +40,8 @@ class _Library(Optimizer, frozen=True):
         rehearse(None)
         importlib.import_module(self.module)
 
-    def defaults(self, dimension: int) -> dict[str, Any]:
-        return {"library_version": version(self._package)}
+    def resolved(self, dimension: int) -> dict[str, Any]:
+        return {**super().resolved(dimension), "library_version": version(self._package)}
 
     def search(self, search: "Search") -> None:
         import numpy as np
@@ -119,7 +121,7 @@ class Pycma(_Library, frozen=True):
         }
         start = search.starting_points(1)[0]
         strategy = library.CMAEvolutionStrategy(start, self.sigma, options | self.options)
-        while not strategy.stop():
+        while search.remaining and not strategy.stop():
             points = strategy.ask()
             strategy.tell(points, search.costs(points).tolist())
 
@@ -140,20 +142,15 @@ class Nevergrad(_Library, frozen=True):
             raise Refusal(f"nevergrad: {nearest}")
 
     def search_once(self, library: Any, search: "Search", restart: int) -> None:
-        import numpy as np
-
-        # Its surrogate model calls float() on arrays of one number, which NumPy 2.4 refuses.
-        vars(library.optimization.metamodel)["float"] = lambda value: np.asarray(
-            value, float
-        ).item()
         start = search.starting_points(1)[0]
         space = library.p.Array(init=start, lower=search.lower, upper=search.upper)
         space.random_state.seed(search.next_seed())
         kind = library.optimizers.registry[self.algorithm]
-        optimizer = kind(space, budget=search.remaining, **self.options)
-        while True:
-            candidate = optimizer.ask()
-            optimizer.tell(candidate, _moderate(search.cost(candidate.value)))
+        with _mended(library, search.next_seed()):
+            optimizer = kind(space, budget=search.remaining, **self.options)
+            while search.remaining:
+                candidate = optimizer.ask()
+                optimizer.tell(candidate, _moderate(search.cost(candidate.value)))
 
 
 class Optuna(_Library, frozen=True):
@@ -175,7 +172,7 @@ class Optuna(_Library, frozen=True):
             else kinds.FloatDistribution(low, high)
             for j, (low, high) in enumerate(zip(search.lower, search.upper, strict=True))
         }
-        while True:
+        while search.remaining:
             trial = study.ask(space)
             study.tell(trial, search.cost([trial.params[name] for name in space]))
 
@@ -204,6 +201,24 @@ def require_extra(extra: str, package: str) -> None:
     """Raise `Refusal` unless the package that an extra brings is installed."""
     if importlib.util.find_spec(package) is None:
         raise Refusal(f"{extra} is not installed; run: pip install 'evostudy[{extra}]'")
+
+
+@contextmanager
+def _mended(nevergrad: Any, seed: int) -> Iterator[None]:
+    """Works around two faults of Nevergrad 1.0.12, which end a run or make it unrepeatable."""
+    from unittest.mock import patch
+
+    import numpy as np
+
+    # Its surrogate model calls float() on arrays of one number, which NumPy 2.4 refuses.
+    lenient = {"float": lambda value: np.asarray(value, float).item()}
+    # It runs pycma in a thread, where that seeds NumPy from the clock and races for its draws.
+    seeded = {"seed": math.nan, "randn": np.random.RandomState(seed).randn}
+    with (
+        patch.dict(vars(nevergrad.optimization.metamodel), lenient),
+        patch.dict(importlib.import_module("cma.options_parameters").cma_default_options, seeded),
+    ):
+        yield
 
 
 def _moderate(cost: float) -> float:

@@ -52,7 +52,9 @@ class NumericMethod(Method, frozen=True, kw_only=True):
         if not isinstance(problem, NumericProblem):
             return f"{self.name} optimizes vectors of numbers, not a {problem.kind}"
         dimension = len(problem.bounds()[0])
-        population = getattr(self, "population", None) or 0
+        population = getattr(self, "population", None) or self.defaults(dimension).get(
+            "population", 0
+        )
         if population * dimension > MAX_POPULATION_NUMBERS:
             return (
                 f"a population of {population:,} in {dimension:,} dimensions is over the limit "

@@ -64,10 +64,11 @@ class Portfolio:
     def _coordinatewise(self) -> Iterator[float]:
         """Differential evolution that changes few coordinates, for variables that act alone."""
         search = self._search
-        box, rates = (search.lower, search.upper), ((0.4, 0.6), min(0.1, 1 / search.dimension), 0.0)
-        members, generations = search.starting_points(20), 10 * search.dimension
+        given = search.meter, search.stream, search.lower, search.upper
+        crossover, generations = min(0.1, 1 / search.dimension), 10 * search.dimension
+        members = search.starting_points(20)
         while True:
-            yield evolve(search.meter, search.stream, *box, members, *rates, generations)[1]
+            yield evolve(*given, members, (0.4, 0.6), crossover, 0.0, generations)[1]
             if (np.ptp(members, axis=0) < 1e-7 * self._width).all():
                 members = search.starting_points(len(members))
 

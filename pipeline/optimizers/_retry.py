@@ -32,6 +32,7 @@ class Retry:
     invalid: int
     clipped: int
     checkpoints: Floats
+    candidates: list[Floats]
     draws: dict[bytes, int]
 
 
@@ -72,7 +73,8 @@ class RetryPlan:
             with contextlib.suppress(SearchOver):
                 if from_start:
                     search.costs(problem.starts)
-                self.optimizer.search(search)
+                if search.remaining:
+                    self.optimizer.search(search)
         finally:
             search.raise_any_error()
 
@@ -100,6 +102,7 @@ class RetryPlan:
             invalid=int(search.tally["invalid"]),
             clipped=int(search.tally["clipped"]),
             checkpoints=search.checkpoints(),
+            candidates=search.candidates,
             draws=search.draws.origins() if search.draws else {},
         )
 

@@ -6,6 +6,7 @@ from evostudy.native.calls import now
 from evostudy.native.meter import Stop
 from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.optimizers import _journal
+from evostudy.pipeline.optimizers._candidates import check_size
 from evostudy.pipeline.optimizers._crew import Crew
 from evostudy.pipeline.optimizers._crew_member import Brief
 from evostudy.pipeline.optimizers._findings import Findings
@@ -20,6 +21,7 @@ def run_optimizer(optimizer: Optimizer, request: RunRequest) -> Outcome:
     """The whole of `Optimizer.run`."""
     assert isinstance(request.problem, NumericProblem)
     problem = optimizer.adapt(request.problem.load(request.root), request.root)
+    check_size(problem, request.budget)
     optimizer.prepare(request.root)
     findings, reason = _search(optimizer, request, problem)
     problem = findings.problem
@@ -41,11 +43,11 @@ def _search(
     """Search until a limit is reached; the second result names it."""
     assert isinstance(request.problem, NumericProblem)
     with Crew(Brief(request.problem, optimizer, request.root, request.seed)) as crew:
-        request.start_clock()  # A probe can hang like any other call.
-        problem = problem.probed()
+        problem = problem.probed(request.start_clock)  # A probe can hang like any other call.
         request.start_clock()
         findings = Findings(problem)
         reason = _run_waves(optimizer, request, crew, findings)
+    request.start_clock()  # What follows is outside the budget, and must not cost the result.
     findings.workers, findings.notes = crew.size, crew.details
     return findings, reason
 

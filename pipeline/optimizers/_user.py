@@ -87,7 +87,7 @@ def run_users(target: Any, parameters: dict[str, Any], search: "Search") -> None
     if not inspect.isclass(target):
         return
     tell_points = len(inspect.signature(optimizer.tell).parameters) > 1
-    while (asked := optimizer.ask()) is not None and len(asked):
+    while search.remaining and (asked := optimizer.ask()) is not None and len(asked):
         costs = search.cost(asked) if np.ndim(asked[0]) == 0 else search.costs(asked)
         optimizer.tell(*((asked, costs) if tell_points else (costs,)))
 

@@ -5,6 +5,7 @@ Import this inside `run` or `search`, since it brings in Numba.
 
 import ctypes
 import math
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -70,9 +71,11 @@ class Search:
         self._unused_starts = problem.starts
         self._interpret = delegate or problem.interpret
         self._error: BaseException | None = None
+        self._one_caller = threading.Lock()  # A Python optimizer may evaluate from threads.
         # A log of one row is flushed at each improvement, while `best_point` still belongs to it.
         self._log = np.empty((1 if problem.checkpoint_every else _LOG_ROWS, 3))
         self._flushed: list[Floats] = []
+        self.candidates: list[Floats] = []
         self._checkpoints: dict[int, Floats] = {}
         self.draws = Draws(seed, problem.redraw_every, self._kept) if problem.redraw_every else None
         rows = max(16, min(1024, _STAGED_NUMBERS // size))
@@ -130,22 +133,24 @@ class Search:
         return 0 if self.tally["stop"] else int(self.tally["cap"]) - self.evaluations
 
     def costs(self, points: Any) -> Floats:
-        """(count,) costs of (count, dimension) points. Raises `SearchOver` if it ends here."""
+        """(count,) costs of (count, dimension) points. Raises `SearchOver` past the end."""
         points = np.array(points, dtype=float, order="C")
         if points.ndim != 2 or points.shape[1] != self.dimension or not len(points):
             raise ValueError(f"expected points of shape (n, {self.dimension}), got {points.shape}")
         costs = np.empty(len(points))
-        if not evaluate_foreign(self.meter, points, costs):
-            raise SearchOver
+        with self._one_caller:
+            if not evaluate_foreign(self.meter, points, costs):
+                raise SearchOver
         return costs
 
     def cost(self, x: Any) -> float:
-        """The cost of one point. Raises `SearchOver` if the search ends here."""
+        """The cost of one point. Raises `SearchOver` past the end of the search."""
         x = np.array(x, dtype=float)
         if x.shape != (self.dimension,):
             raise ValueError(f"expected a point of {self.dimension} numbers, got shape {x.shape}")
-        cost, running = evaluate_point(self.meter, x)
-        if not running:
+        with self._one_caller:
+            cost, reached = evaluate_point(self.meter, x)
+        if not reached:
             raise SearchOver
         return cost
 
@@ -197,6 +202,8 @@ class Search:
                 points = self.draws.attach(points, self.evaluations)
             rows = self._interpret(points, self._deadline)
             self._values[: len(rows)] = rows
+            if self.problem.keep_candidates:
+                self.candidates.append(np.hstack([self._points[: len(rows)], rows]))
             self._exchange[_ANSWERED] = len(rows)
         except BaseException as error:
             self._error, self.tally["stop"] = error, Stop.ERROR

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ class CompiledModel:
         self.model(x, self.data, values)
         return values
 
-    def probe(self, problem: "LoadedProblem") -> str | None:
+    def probe(self, problem: "LoadedProblem", before_each: Callable[[], None]) -> str | None:
         """Before a search: why this cannot stand in for `problem.evaluate`, if it cannot."""
         return None
 
@@ -70,6 +71,8 @@ class LoadedProblem:
     """The evaluations that share a draw of the data. `evaluate` finds its number after a point."""
     checkpoint_every: int | None = None
     """The evaluations between looks at the best point so far, for `checkpoints.csv`."""
+    keep_candidates: bool = False
+    """Whether to write every evaluation to `candidates.csv`. Only Python's calls are seen."""
     validate: Callable[[Floats], Any] | None = None
     """A point's row on the validation data."""
     shortlist: int = 8
@@ -100,7 +103,7 @@ class LoadedProblem:
         given = [] if self.start is None else [self.start, self.further_starts]
         return np.vstack([np.empty((0, len(self.lower))), *(x for x in given if x is not None)])
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The length of a row."""
         return self.objectives + self.constraints + self.descriptors + len(self.work)
@@ -138,9 +141,9 @@ class LoadedProblem:
         """A row's weighted objectives; None if they are invalid or a constraint is broken."""
         return quality_of(self.outputs, row)
 
-    def probed(self) -> "LoadedProblem":
+    def probed(self, before_each: Callable[[], None] = lambda: None) -> "LoadedProblem":
         """This problem, without its compiled model if that fails its probes."""
-        doubt = self.compiled.probe(self) if self.compiled else None
+        doubt = self.compiled.probe(self, before_each) if self.compiled else None
         return self.interpreted(doubt) if doubt else self
 
     def interpreted(self, why: str) -> "LoadedProblem":
@@ -185,9 +188,18 @@ def as_rows(results: Any, width: int, source: str) -> Floats:
 
 def as_numbers(result: Any, count: int | None, source: str) -> list[float]:
     """The real numbers in one result. NumPy alone would read None as NaN and parse text."""
-    items = np.asarray(result, dtype=object).ravel().tolist()
-    real = all(hasattr(item, "__float__") and not np.iscomplexobj(item) for item in items)
+    if isinstance(result, float):
+        items = [result]
+    elif isinstance(result, list | tuple) and all(isinstance(item, float) for item in result):
+        items = list(result)
+    else:
+        items = np.asarray(result, dtype=object).ravel().tolist()
+    real = all(isinstance(item, float) or _is_real(item) for item in items)
     if not real or count not in (None, len(items)):
         wanted = {None: "real numbers", 1: "one real number"}.get(count, f"{count} real numbers")
         raise TypeError(f"{source} should return {wanted}, but returned {result!r:.200}")
     return [float(item) for item in items]
+
+
+def _is_real(item: Any) -> bool:
+    return hasattr(item, "__float__") and not np.iscomplexobj(item)

@@ -167,13 +167,15 @@ def test_any_changed_byte_is_noticed(tmp_path):
     check()
 
 
-def test_the_clock_starts_after_compiling_and_before_any_call(tmp_path):
-    pending = cell(tmp_path, problem=function(tmp_path, "def loss(x): raise KeyError"))
-    started = []
-    pending.request = replace(pending.request, start_clock=lambda: started.append(True))
-    with pytest.raises(KeyError):
+def test_the_clock_runs_before_a_probe_can_hang(tmp_path):
+    def start_clock():
+        raise KeyboardInterrupt
+
+    endless = "def loss(x):\n while x[0] < 9:\n  x[1] += 1\n return x[1]"
+    pending = cell(tmp_path, problem=function(tmp_path, endless))
+    pending.request = replace(pending.request, start_clock=start_clock)
+    with pytest.raises(KeyboardInterrupt):
         pending.run()
-    assert started
 
 
 @pytest.mark.parametrize(
@@ -192,4 +194,5 @@ def test_sizes_past_the_limits_are_misfits():
     wide = problem_of(SPHERE | {"dimension": 20_000})
     assert method_of("de").misfit(wide) is None
     assert "at most 5,000 dimensions" in method_of("cmaes").misfit(wide)
+    assert "over the limit" in method_of("biteopt").misfit(wide)
     assert "over the limit" in method_of({"method": "de", "population": 1000}).misfit(wide)

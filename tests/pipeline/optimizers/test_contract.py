@@ -101,3 +101,9 @@ def test_the_check_names_what_is_wrong(minimize, complaint):
     check_optimizer(sampler())
     with pytest.raises(BrokenContract, match=complaint):
         check_optimizer(minimize)
+
+
+def test_nevergrad_repeats_itself_where_it_starts_pycma(tmp_path):
+    pytest.importorskip("nevergrad")
+    arm = {"method": "nevergrad", "algorithm": "CmaFmin2"}
+    assert run(tmp_path, arm, evaluations=40).curve == run(tmp_path, arm, evaluations=40).curve

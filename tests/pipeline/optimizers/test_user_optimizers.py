@@ -1,9 +1,13 @@
 """The user's own optimizers, and optimizers whose library is missing."""
 
+import re
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 
+from evostudy.pipeline.optimizers import check_optimizer
 from evostudy.pipeline.settings import Refusal
 from tests.pipeline.optimizers.running import cell, method_of, run, write
 
@@ -34,6 +38,12 @@ SEARCHES = """
 
     def modest(f, bounds, budget, seed, calls):
         return min(f(bounds[:, 1] * 2) for _ in range(calls))
+
+    def threaded(f, bounds, budget, seed):
+        from concurrent.futures import ThreadPoolExecutor
+        with ThreadPoolExecutor(4) as pool:
+            costs = list(pool.map(f, [[step / budget, 0, 0, 0] for step in range(budget)]))
+        np.save(__file__ + ".npy", costs)
 
     def lost(f, bounds, budget, seed):
         f(bounds[:, 0] * math.nan)
@@ -66,6 +76,11 @@ def test_arm_keys_are_its_parameters_beside_the_shared_ones(root):
     assert ran.method.sources(root) == {root / "mine.py"}
 
 
+def test_may_spend_exactly_its_budget_from_threads(root):
+    assert run(root, "mine.py:threaded", evaluations=2000).outcome.actual_evaluations == 2000
+    assert np.load(root / "mine.py.npy") == pytest.approx((np.arange(2000) / 2000) ** 2)
+
+
 @pytest.mark.parametrize(("name", "message"), [("lost", "NaN coordinate"), ("short", "4 numbers")])
 def test_a_malformed_point_fails_the_run(root, name, message):
     with pytest.raises(ValueError, match=message):
@@ -91,3 +106,11 @@ def test_a_missing_library_names_its_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "cma", None)
     with pytest.raises(Refusal, match=r"pip install 'evostudy\[pycma\]'"):
         method_of("pycma").check_ready(tmp_path)
+
+
+def test_the_examples_in_the_manual_keep_the_contract():
+    page = (Path(__file__).parents[3] / "docs" / "optimizers.md").read_text()
+    examples = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), examples)
+    examples["test_climber"]()
+    check_optimizer(examples["minimize"])

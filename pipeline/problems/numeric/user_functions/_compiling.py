@@ -15,12 +15,13 @@ from numba.extending import overload
 
 from evostudy.native.calls import MODEL_ARGUMENTS
 from evostudy.native.compiling import Floats, routine
-from evostudy.pipeline.problems.numeric.loaded import CompiledModel, LoadedProblem, as_rows
+from evostudy.pipeline.problems.numeric.loaded import CompiledModel, LoadedProblem
 from evostudy.pipeline.problems.numeric.user_functions._checked_compiler import compile_checked
 from evostudy.pipeline.problems.numeric.user_functions._freezing import (
     FrozenFunction,
     NotCompilable,
     freeze,
+    is_array_work,
     thaw,
 )
 from evostudy.pipeline.problems.numeric.user_functions._parts import Part, join_parts, pool
@@ -44,6 +45,8 @@ def compile_parts(parts: Sequence[Part], width: int) -> CompiledModel | str:
         frozen = tuple(part._replace(function=freeze(part.function, part.name)) for part in parts)
     except NotCompilable as reason:
         return str(reason)
+    if is_array_work(tuple(part.function for part in frozen)):
+        return "it works on large arrays without a loop, which NumPy does faster than Numba"
     return _compile_frozen(frozen, width)
 
 
@@ -73,12 +76,12 @@ class _UserModel(CompiledModel):
         self._copy = join_parts(copies, width)
         self._probed: dict[bytes, Floats | str] = {}
 
-    def probe(self, problem: LoadedProblem) -> str | None:
-        verdict = self._probe(problem)
+    def probe(self, problem: LoadedProblem, before_each: Callable[[], None]) -> str | None:
+        verdict = self._probe(problem, before_each)
         return verdict if isinstance(verdict, str) else None
 
     def audit(self, problem: LoadedProblem, points: Floats) -> str | None:
-        scale = self._probe(problem)
+        scale = self._probe(problem, lambda: None)
         if isinstance(scale, str):
             return scale
         try:
@@ -87,21 +90,24 @@ class _UserModel(CompiledModel):
             return f"as Python it raises {type(error).__name__} at a point that the search found"
         return self._difference(problem, points, expected, scale)
 
-    def _probe(self, problem: LoadedProblem) -> Floats | str:
+    def _probe(self, problem: LoadedProblem, before_each: Callable[[], None]) -> Floats | str:
         """The usual size of each value, or why the probes failed."""
         box = np.concatenate([problem.lower, problem.upper, problem.integers]).tobytes()
         if box not in self._probed:
-            self._probed[box] = self._run_probes(problem)
+            self._probed[box] = self._run_probes(problem, before_each)
         return self._probed[box]
 
-    def _run_probes(self, problem: LoadedProblem) -> Floats | str:
-        lower, upper, integers = problem.lower, problem.upper, list(problem.integers)
-        points = np.random.default_rng(0).uniform(lower, upper, (_PROBES, len(lower)))
-        whole = np.clip(np.rint(points), np.ceil(lower), np.floor(upper))
-        points[:, integers] = whole[:, integers]
+    def _run_probes(self, problem: LoadedProblem, before_each: Callable[[], None]) -> Floats | str:
+        shape = _PROBES, len(problem.lower)
+        points = problem.rounded(
+            np.random.default_rng(0).uniform(problem.lower, problem.upper, shape)
+        )
+        expected = np.empty((_PROBES, self.width))
         try:
             with warnings.catch_warnings(action="ignore"):
-                expected = as_rows([self._copy(x) for x in points.copy()], self.width, "it")
+                for i, x in enumerate(points):
+                    before_each()
+                    expected[i] = self._copy(x.copy())
         except Exception as error:
             if "read-only" in str(error):
                 return "it writes to a global array"

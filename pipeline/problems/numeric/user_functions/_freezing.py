@@ -8,7 +8,7 @@ import builtins
 import cmath
 import dis
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -31,6 +31,7 @@ _SIDE_EFFECTS = {
     "STORE_ATTR": "sets the attribute",
     "IMPORT_NAME": "imports",
 }
+_LARGE_ARRAY = 5000
 _SCALARS = (bool, int, float, complex, str, type(None))
 
 Members = tuple[tuple[str, Hashable], ...]
@@ -95,6 +96,35 @@ def thaw(frozen: Any, finish: Callable[[FunctionType, FrozenFunction], Any]) -> 
     return tuple(thaw(item, finish) for item in frozen)
 
 
+def is_array_work(frozen: Hashable) -> bool:
+    """Whether a snapshot holds a large array, and neither a loop nor the user's own `@njit`."""
+    nodes = list(_walk(frozen))
+    functions = [node for node in nodes if isinstance(node, FrozenFunction)]
+    sizes = [math.prod(node.shape) for node in nodes if isinstance(node, _Array)]
+    return max(sizes, default=0) >= _LARGE_ARRAY and not any(
+        function.options or _has_loop(function.code) for function in functions
+    )
+
+
+def _walk(frozen: Any) -> Iterator[Any]:
+    yield frozen
+    match frozen:
+        case FrozenFunction(_, names, defaults, cells):
+            yield from _walk((names, defaults, cells))
+        case _Module(_, members):
+            yield from _walk(members)
+        case tuple():
+            for item in frozen:
+                yield from _walk(item)
+
+
+def _has_loop(code: CodeType) -> bool:
+    return any(
+        "BACKWARD" in step.opname or (isinstance(step.argval, CodeType) and _has_loop(step.argval))
+        for step in dis.get_instructions(code)
+    )
+
+
 class _Freezer:
     def __init__(self, random_allowed: bool) -> None:
         self._random_allowed = random_allowed
@@ -112,12 +142,16 @@ class _Freezer:
             if not self._random_allowed:
                 raise NotCompilable(f"it draws random numbers through '{name}'")
             return _Constant(value, name)
+        if value is numba and "objmode" in attributes:
+            raise NotCompilable("it calls Python through 'objmode'")
         if _is_pure(value):
             return _Constant(value, name)
         if isinstance(value, ModuleType) and is_users(value):
             return self._module(value, attributes)
         if is_users(value.py_func if isinstance(value, Dispatcher) else value):
             return self._function(value)
+        if isinstance(value, ModuleType):
+            raise NotCompilable(f"it uses the module '{value.__name__}'")
         kind = "a mutable " if isinstance(value, list | dict | set) else "of type "
         raise NotCompilable(f"it uses '{name}', which is {kind}{type(value).__name__}")
 

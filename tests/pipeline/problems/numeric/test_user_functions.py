@@ -95,6 +95,7 @@ INTERPRETED = {
     "float32": "W = np.ones(3, np.float32) / 3\ndef loss(x): return W[0] * 0.1 + x[0]",
     "truth values": "def loss(x): return x[2] + ((x[0] > -9) + (x[1] > -9))",
     "before assigning": "def loss(x):\n if x[0] > -9:\n  y = x[0]\n return y",
+    "large arrays without a loop": "T = np.ones(5000)\ndef loss(x): return np.sum(x[0] * T)",
     "'print'": "def loss(x):\n print(end='')\n return x[0]",
 }
 
