@@ -30,6 +30,7 @@ problems:
     work: [model_fits, trees_fitted]
     validation: model.py:select
     shortlist: 20
+    keep_candidates: true
     extras: evidence.py:extras
     final: final_test.py:on_test_rows
     final_data: ["${..parameters.final_set}"]

@@ -116,4 +116,5 @@ def test_the_whole_study(tmp_path):
     for arm in tested:
         run = bundle.run(arm, "forest", 42).fields
         assert run["tuning_model_fits"] == 32 * 3 == run["model_fits"] - run["selection_model_fits"]
+        assert "candidates" in run["artifacts"]
         assert run["selection_model_fits"] == 2 * run["validation_evaluations"] > 0

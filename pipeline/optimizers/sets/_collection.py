@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from evostudy.native.calls import now
 from evostudy.native.compiling import Floats
 from evostudy.pipeline.methods import Budget, RunRequest
+from evostudy.pipeline.optimizers._candidates import write_candidates
 from evostudy.pipeline.optimizers._findings import CONVERGENCE, work_details
 from evostudy.pipeline.optimizers.search import Search
 from evostudy.pipeline.problems.numeric import check_names
@@ -131,6 +132,8 @@ class Collection:
                 **work_details(problem.work, search.work, work.sum(axis=0)),
             },
         )
+        validated = np.hstack([members.points, validation.values])[validation.tried]
+        outcome.artifacts |= write_candidates(folder, problem, search.candidates, validated)
         if len(members.costs):
             best = members.costs.argmin()
             outcome.best = Best(members.points[best].tolist(), float(members.costs[best]))

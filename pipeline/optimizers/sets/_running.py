@@ -7,6 +7,7 @@ import numpy as np
 
 from evostudy.native.calls import now
 from evostudy.pipeline.methods import RunRequest
+from evostudy.pipeline.optimizers._candidates import check_size
 from evostudy.pipeline.optimizers._crew import Crew
 from evostudy.pipeline.optimizers._crew_member import Brief
 from evostudy.pipeline.optimizers._retry import retry_seed
@@ -25,6 +26,7 @@ def run_set_method(method: SetMethod, request: RunRequest) -> Outcome:
     """The whole of `SetMethod.run`."""
     assert isinstance(request.problem, NumericProblem)
     problem = request.problem.load(request.root)
+    check_size(problem, request.budget)
     _rehearse(type(method))
     method.prepare_for(problem)
     collection, crew = _search(method, request, problem)

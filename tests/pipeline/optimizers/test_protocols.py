@@ -1,4 +1,4 @@
-"""Fixed designs, redrawn data and checkpoints."""
+"""Fixed designs, redrawn data, checkpoints and kept candidates."""
 
 import ast
 import csv
@@ -102,3 +102,24 @@ def test_checkpoints_hold_the_best_point_so_far_and_change_nothing(tmp_path, com
 def test_a_spread_keeps_the_first_population_near_the_start(tmp_path):
     run(tmp_path, "de", redrawn(tmp_path, start_spread=0.01), 31)
     assert all(abs(value - 1) <= 0.1 for x, _ in calls(tmp_path) for value in x)
+
+
+@pytest.mark.parametrize(
+    "arm", [{"method": "de", "retries": 2}, {"method": "mode", "population": 8}]
+)
+def test_every_candidate_is_kept_with_its_values(tmp_path, arm):
+    source = "def loss(x):\n    return x[0], x[1] if x[1] < 4 else math.nan, 2\ndef held_out(x):\n    return x[0], -x[1], 3"
+    outputs = {"objectives": ["a", "b"], "weights": [1, 1], "work": ["fits"]}
+    problem = function(
+        tmp_path, source, validation="model.py:held_out", keep_candidates=True, **outputs
+    )
+    cell = run(tmp_path, arm, problem, 70)
+    with (cell.request.folder / cell.outcome.artifacts["candidates"]).open() as file:
+        rows = list(csv.DictReader(file))
+    validated = cell.outcome.details["validation_evaluations"]
+    assert [row["stage"] for row in rows] == ["search"] * 70 + ["selection"] * validated
+    assert sum(int(row["fits"]) for row in rows) == cell.outcome.details["fits"] > 140
+    assert all(row["objective_a"] == row["decision_0"] for row in rows)
+    assert all((row["objective_b"] == "") == (float(row["decision_1"]) >= 4) for row in rows[:70])
+    with pytest.raises(ValueError, match="at most 1,666,666 evaluations"):
+        run(tmp_path, arm, problem, 2_000_000)
