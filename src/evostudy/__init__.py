@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     )
     from evostudy.pipeline.etif import EtifError, run_dir_to_etif
     from evostudy.pipeline.evidence import Bundle, load_bundle
+    from evostudy.pipeline.optimizers import check_optimizer
     from evostudy.pipeline.results import ResultError, Run
     from evostudy.pipeline.settings import Refusal
     from evostudy.pipeline.storage import StorageError
@@ -31,6 +32,7 @@ _HOMES = {
     "api.studies": ("StudyResult", "bundle_study", "finalize_study", "run_study", "study_status"),
     "pipeline.etif": ("EtifError", "run_dir_to_etif"),
     "pipeline.evidence": ("Bundle", "load_bundle"),
+    "pipeline.optimizers": ("check_optimizer",),
     "pipeline.results": ("ResultError", "Run"),
     "pipeline.settings": ("Refusal",),
     "pipeline.storage": ("StorageError",),
@@ -45,6 +47,7 @@ __all__ = [
     "StorageError",
     "StudyResult",
     "bundle_study",
+    "check_optimizer",
     "compare",
     "finalize_study",
     "load_bundle",
