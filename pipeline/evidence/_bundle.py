@@ -37,6 +37,8 @@ class BundleManifest(msgspec.Struct, kw_only=True):
     command: str
     derivation_version: int
     packages: dict[str, str]
+    processor: str
+    """Its architecture and vector instructions, which can change a result's last digit."""
     files: dict[str, str]
     """SHA-256 of every other file, by path."""
     digest: str = ""

@@ -1,9 +1,12 @@
 """All in a bundle that follows from its record and raw runs, for building and for rechecking."""
 
+import platform
 import re
 import tempfile
 from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from evostudy.pipeline.etif import DOCUMENT_FILE, STREAM_FILE, export_etif
 from evostudy.pipeline.evidence._bundle import PackedRuns
@@ -11,6 +14,18 @@ from evostudy.pipeline.evidence._record import StudyRecord
 from evostudy.pipeline.results import Run
 from evostudy.pipeline.storage import LocalStore
 from evostudy.pipeline.study import digest_of
+
+
+def describe_machine() -> tuple[dict[str, str], str]:
+    """The packages and the processor that the bytes of derived files depend on."""
+    import numpy as np
+
+    from evostudy.pipeline.evidence.report import PLOTTING_PACKAGES
+
+    names = ("evostudy", "pyarrow", "scipy", "moocore", *PLOTTING_PACKAGES)
+    config: Any = np.show_config(mode="dicts")
+    instructions = config["SIMD Extensions"].get("found", [])
+    return {name: version(name) for name in names}, " ".join([platform.machine(), *instructions])
 
 
 def derive(

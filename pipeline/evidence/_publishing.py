@@ -5,7 +5,6 @@ import secrets
 import tempfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
@@ -20,7 +19,7 @@ from evostudy.pipeline.evidence._bundle import (
     bundle_id,
     hash_file,
 )
-from evostudy.pipeline.evidence._deriving import derive
+from evostudy.pipeline.evidence._deriving import derive, describe_machine
 from evostudy.pipeline.evidence._describing import describe_study
 from evostudy.pipeline.evidence._final_test import (
     FinalTest,
@@ -32,8 +31,6 @@ from evostudy.pipeline.evidence._record import RECORD, StudyRecord
 from evostudy.pipeline.execution import Launch
 from evostudy.pipeline.results import MANIFEST, ResultError, parse_manifest
 from evostudy.pipeline.storage import LocalStore
-
-_RECORDED_PACKAGES = ("evostudy", "numpy", "pyarrow", "scipy", "moocore", "jinja2")
 
 
 def publish_bundle(launch: Launch) -> Bundle:
@@ -71,8 +68,7 @@ def latest_bundle(launch: Launch) -> Bundle | None:
 def _build(
     launch: Launch, test: FinalTest, record: StudyRecord, plan: bytes | None, folder: Path
 ) -> BundleManifest:
-    from evostudy.pipeline.evidence.report import PLOTTING_PACKAGES
-
+    packages, processor = describe_machine()
     content = msgspec.json.encode(record)
     (folder / RECORD).write_bytes(content)
     if plan is not None:
@@ -88,7 +84,8 @@ def _build(
         final_test=record.final.state,
         command=record.command,
         derivation_version=DERIVATION_VERSION,
-        packages={name: version(name) for name in (*_RECORDED_PACKAGES, *PLOTTING_PACKAGES)},
+        packages=packages,
+        processor=processor,
         files={path: hash_file(folder / path) for path in sorted(LocalStore(folder).list(""))},
     )
 

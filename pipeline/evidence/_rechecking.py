@@ -1,5 +1,6 @@
 """Rechecks a bundle: every checksum, every run, and every derived file made again."""
 
+import math
 import tempfile
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -14,12 +15,21 @@ from evostudy.pipeline.evidence._bundle import (
     bundle_id,
     hash_file,
 )
-from evostudy.pipeline.evidence._deriving import derive
+from evostudy.pipeline.evidence._deriving import derive, describe_machine
 from evostudy.pipeline.evidence._plan import PLAN, check_plan
 from evostudy.pipeline.evidence._record import RECORD
-from evostudy.pipeline.results import MANIFEST, Finding, ResultError, Run, as_finding, check_run
+from evostudy.pipeline.results import (
+    MANIFEST,
+    Finding,
+    ResultError,
+    Run,
+    as_finding,
+    check_run,
+    decode_table,
+)
 from evostudy.pipeline.storage import LocalStore
 
+_ROUNDING = 1e-12
 _SOURCES = (RECORD, RUNS_ARCHIVE, PLAN)
 
 
@@ -79,13 +89,14 @@ def _check_derived(bundle: Bundle) -> list[Finding]:
     if other_plotting:
         message = f"the figures were skipped, as they were drawn with {other_plotting}"
         findings.append(Finding("note", "figures", message))
+    is_exact = describe_machine() == (manifest.packages, manifest.processor)
     with tempfile.TemporaryDirectory(prefix="evostudy-") as scratch:
         derive(record, bundle.packed_runs, Path(scratch), not other_plotting, inspect)
         derived = LocalStore(Path(scratch)).list("")
         findings += [
             Finding("error", path, "is not what the raw runs give")
             for path in sorted(derived)
-            if not _is_reproduced(bundle, path, Path(scratch, path))
+            if not _is_reproduced(bundle, path, Path(scratch, path), is_exact)
         ]
     if not other_plotting:
         unexplained = sorted(manifest.files.keys() - derived.keys() - set(_SOURCES))
@@ -95,15 +106,34 @@ def _check_derived(bundle: Bundle) -> list[Finding]:
     return findings
 
 
-def _is_reproduced(bundle: Bundle, path: str, derived: Path) -> bool:
+def _is_reproduced(bundle: Bundle, path: str, derived: Path, is_exact: bool) -> bool:
+    """With other packages or another processor, a table's numbers may differ by rounding."""
     if hash_file(derived) == bundle.manifest.files.get(path):
         return True
-    if path.endswith(".parquet") and path in bundle.manifest.files:
-        # A Parquet file names the version that wrote it, so its rows decide.
-        from pyarrow import parquet
+    if is_exact or not path.endswith((".csv", ".parquet")):
+        return False
+    try:
+        ours, theirs = (_read_columns(file, path) for file in (derived, bundle.file(path)))
+    except ResultError:
+        return False
+    return ours.keys() == theirs.keys() and all(
+        len(column) == len(theirs[name]) and all(map(_is_close, column, theirs[name]))
+        for name, column in ours.items()
+    )
 
-        return bool(parquet.read_table(derived).equals(parquet.read_table(bundle.file(path))))
-    return False
+
+def _read_columns(file: Path, path: str) -> dict[str, list[object]]:
+    from pyarrow import parquet
+
+    is_csv = path.endswith(".csv")
+    table = decode_table(file.read_bytes(), path) if is_csv else parquet.read_table(file)
+    return dict(table.to_pydict())
+
+
+def _is_close(first: object, second: object) -> bool:
+    if isinstance(first, float) and isinstance(second, float):
+        return math.isclose(first, second, rel_tol=_ROUNDING) or repr(first) == repr(second)
+    return first == second
 
 
 def _other_plotting_versions(packages: dict[str, str]) -> str:

@@ -79,7 +79,9 @@ def test_the_commands_run(page, tmp_path, moto_endpoint):
         for language, text in blocks(page):
             if named := FILE_NAME.match(text):
                 write_files(tmp_path, {named[1]: text})
-                text = f"import runpy; runpy.run_path({named[1]!r})" if language == "python" else None
+                text = (
+                    f"import runpy; runpy.run_path({named[1]!r})" if language == "python" else None
+                )
             if text and (
                 program := {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}.get(language)
             ):

@@ -102,6 +102,20 @@ def test_an_edit_with_matching_checksums_is_caught_by_recomputing(copy):
     assert found == [("note", "figures"), ("error", "tables/summary.csv")]
 
 
+def test_another_machine_may_differ_only_by_rounding(copy):
+    table = copy / "tables/summary.csv"
+    median = load_bundle(copy).table("summary")["median"][0].as_py()
+    original = table.read_text()
+    for factor, machine, is_valid in [
+        (1 + 1e-14, {}, False),
+        (1 + 1e-14, {"processor": "other"}, True),
+        (1 + 1e-9, {}, False),
+    ]:
+        table.write_text(original.replace(repr(median), repr(median * factor)))
+        reseal(copy, **machine)
+        assert (errors(copy) == []) == is_valid
+
+
 def test_an_edited_raw_run_is_named(copy):
     with zipfile.ZipFile(copy / "runs.zip") as packed:
         files = {name: packed.read(name) for name in packed.namelist()}
