@@ -9,6 +9,7 @@ import yaml
 from evostudy.pipeline.etif import Provenance
 from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.problems.programs import Task
+from evostudy.pipeline.redaction import redact
 from evostudy.pipeline.results import Winner
 from evostudy.pipeline.scaffolds._scaffold import Scaffold
 from evostudy.pipeline.scaffolds._search import Search
@@ -16,7 +17,7 @@ from evostudy.pipeline.user_code import hash_files
 
 
 def write_config(scaffold: Scaffold, request: RunRequest, task: Task) -> Provenance:
-    """Write `config.yaml`. Settings hold no secret, only the names of variables."""
+    """Write `config.yaml`, and return the digests of all that defines the run."""
     config = {
         "method": scaffold.label,
         "version": scaffold.version,
@@ -25,7 +26,7 @@ def write_config(scaffold: Scaffold, request: RunRequest, task: Task) -> Provena
         "seed": request.seed,
         "budget": request.budget,
     }
-    text = yaml.safe_dump(msgspec.to_builtins(config), sort_keys=False).encode()
+    text = yaml.safe_dump(redact(msgspec.to_builtins(config)), sort_keys=False).encode()
     (request.folder / "config.yaml").write_bytes(text)
     return Provenance(
         config_sha256=hashlib.sha256(text).hexdigest(),

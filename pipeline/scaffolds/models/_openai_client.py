@@ -1,5 +1,6 @@
 """Calls to an OpenAI-compatible server, through the official SDK."""
 
+import json
 import os
 import random
 import threading
@@ -14,6 +15,7 @@ import msgspec
 import openai
 
 from evostudy.pipeline.etif import EventError, Usage
+from evostudy.pipeline.redaction import redact
 from evostudy.pipeline.scaffolds.models._conversation import Choice, Conversation, Message, Turn
 from evostudy.pipeline.scaffolds.models._messages import (
     Memo,
@@ -31,6 +33,8 @@ _MAX_REFUSALS_IN_A_ROW = 5
 _FIRST_CONTACT_SECONDS = 10.0
 """The patience for a server that has never answered, whose address is probably wrong."""
 _LONGEST_BACKOFF_SECONDS = 20.0
+_THIS_MACHINE = ("localhost", "127.0.0.1", "0.0.0.0", "[::1]")
+_PLAIN_HEADERS = {"accept", "content-type", "user-agent"}
 _SHORTEST_SECRET = 8
 """Local servers take keys such as `x`, and hiding those would garble every reply."""
 
@@ -57,20 +61,27 @@ class OpenAIClient(Client):
         self.name = model.name
         self._model = model
         self._parameters = model.parameters()
+        self._recorded_parameters = redact(self._parameters)
         self._key = os.environ[model.key_variable].strip() if model.key_variable else ""
+        connect_seconds = min(model.timeout_seconds, _FIRST_CONTACT_SECONDS)
+        # `http_proxy` would otherwise get a local server's requests, with the key in the clear.
+        unproxied = {f"all://{host}": None for host in _THIS_MACHINE}
         self._sdk = openai.OpenAI(
             api_key=self._key or "none",
             base_url=model.base_url,
-            timeout=model.timeout_seconds,
+            timeout=openai.Timeout(model.timeout_seconds, connect=connect_seconds),
             max_retries=0,
+            http_client=openai.DefaultHttpxClient(mounts=unproxied),
         )
+        is_default_server = model.base_url is None or self._sdk.base_url.host == "api.openai.com"
+        self._headers = {} if is_default_server else _without_ambient_headers(self._sdk)
         self._stopped = threading.Event()
         self._has_answered = False
         self._refusals_in_a_row = 0
 
     def call(self, request: Request, memo: Memo = forgetful) -> Reply:
         conversation = Conversation(request, partial(self._send, request), memo)
-        return conversation.hold(self.name, self._parameters)
+        return conversation.hold(self.name, self._recorded_parameters)
 
     def charge(self, request: Request, reply: Reply | None) -> Usage:
         # Where the server gave no count, a byte counts as a token: no token is shorter.
@@ -147,7 +158,7 @@ class OpenAIClient(Client):
                 cause = f"{error} {error.__cause__ or ''}".strip()
                 if not self._has_answered:
                     patience = min(patience, _FIRST_CONTACT_SECONDS)
-            except msgspec.DecodeError as error:
+            except (msgspec.DecodeError, json.JSONDecodeError) as error:
                 cause = f"its answer is not a chat completion ({error})"
             failing_since = failing_since or time.monotonic()
             left = failing_since + patience - time.monotonic()
@@ -165,10 +176,10 @@ class OpenAIClient(Client):
             "/chat/completions",
             body=body,
             cast_to=bytes,
-            options={"security": {"bearer_auth": True}},
+            options={"security": {"bearer_auth": True}, "headers": self._headers},
         )
         self._has_answered = True
-        text = self._without_key(answer.decode(errors="replace"))
+        text = self._without_key(_without_lone_surrogates(answer.decode(errors="replace")))
         return msgspec.json.decode(text, type=_Completion, strict=False)
 
     def _usage(self, reported: _ReportedUsage | None) -> Usage:
@@ -205,6 +216,19 @@ class OpenAIClient(Client):
 
     def _without_key(self, text: str) -> str:
         return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
+
+
+def _without_ambient_headers(sdk: openai.OpenAI) -> dict[str, str | openai.Omit]:
+    """Undoes `OPENAI_CUSTOM_HEADERS` and its like, which the SDK sends to any server."""
+    ambient = [name for name in sdk.default_headers if name.lower() not in _PLAIN_HEADERS]
+    return {**dict.fromkeys(ambient, openai.omit), "Authorization": f"Bearer {sdk.api_key}"}
+
+
+def _without_lone_surrogates(document: str) -> str:
+    """A reply that is cut off inside an emoji is still paid for, but msgspec would refuse it."""
+    if "\\ud" not in document and "\\uD" not in document:
+        return document
+    return json.dumps(json.loads(document), ensure_ascii=False).encode(errors="replace").decode()
 
 
 def _text_of(content: Any) -> str:

@@ -118,6 +118,55 @@ def test_a_key_goes_only_where_the_study_sends_it(serve, monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("OPENAI_CUSTOM_HEADERS", f"Authorization: Bearer {KEY}"),
+        ("OPENAI_CUSTOM_HEADERS", f"X-Team: a\nX-Gateway-Key: {KEY}"),
+        ("OPENAI_ORG_ID", KEY),
+        ("OPENAI_PROJECT_ID", KEY),
+    ],
+)
+def test_the_sdks_own_variables_reach_only_the_default_server(serve, monkeypatch, variable, value):
+    server = serve(lambda _: "hi")
+    monkeypatch.setenv(variable, value)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.base_url)
+    monkeypatch.setenv("OWN_KEY", "own")
+    call(server.model | {"api_key_env": "OWN_KEY"})
+    call(server.model | {"base_url": None})
+    assert [KEY in str(request.headers) for request in server.requests] == [False, True]
+    assert server.requests[0].headers["authorization"] == "Bearer own"
+
+
+def test_a_server_on_this_machine_is_not_reached_through_a_proxy(serve, monkeypatch):
+    server, proxy = serve(lambda _: "direct"), serve(lambda _: "proxied")
+    for variable in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv("http_proxy", proxy.base_url.removesuffix("/v1"))
+    assert (call(server.model).text, proxy.requests) == ("direct", [])
+
+
+def test_a_redirect_to_another_server_carries_no_key(serve, monkeypatch):
+    monkeypatch.setenv("OWN_KEY", KEY)
+    other = serve(lambda _: "hi")
+    server = serve(lambda _: failure(307, location=f"{other.base_url}/chat/completions"))
+    call(server.model | {"api_key_env": "OWN_KEY"})
+    assert KEY not in str(other.requests[0].headers)
+
+
+def test_half_an_emoji_does_not_lose_a_paid_reply(serve):
+    server = serve(lambda _: completion("\N{ROCKET} cut at \ud83d"), retry_seconds=0)
+    assert call(server.model).text == "\N{ROCKET} cut at ?"
+
+
+def test_a_key_among_the_extra_fields_is_sent_but_not_recorded(serve, run, tmp_path):
+    server = serve(lambda _: "hi", extra_body={"api_key": KEY})
+    run("topk", 2, model=server.model, patience=1)
+    assert server.requests[0].body["api_key"] == KEY
+    files = [file for file in tmp_path.rglob("*") if file.is_file()]
+    assert [file.name for file in files if KEY.encode() in file.read_bytes()] == []
+
+
+@pytest.mark.parametrize(
     "fields",
     [
         {"api_key_env": KEY},
