@@ -14,7 +14,7 @@ from evostudy.pipeline.campaigns._prompts import (
 from evostudy.pipeline.campaigns._proposing import CampaignOver, Turn, by_climbing
 from evostudy.pipeline.campaigns._records import Answer, Event, Exchange, Proposal, Question
 from evostudy.pipeline.methods import RunRequest
-from evostudy.pipeline.scaffolds._spending import Claim, Cost, Spending
+from evostudy.pipeline.scaffolds import Claim, Cost, Spending
 from evostudy.pipeline.scaffolds.models import (
     Client,
     Memo,

@@ -14,7 +14,7 @@ from evostudy.native.meter import INFEASIBLE, INVALID, VIOLATION_SCALE
 from evostudy.pipeline.campaigns._records import Candidate, Promotion, Tuning
 from evostudy.pipeline.campaigns._stages import divide, parse_stages
 from evostudy.pipeline.methods import Budget
-from evostudy.pipeline.optimizers._retry import Retry, RetryPlan
+from evostudy.pipeline.optimizers.retry import Retry, RetryPlan
 from evostudy.pipeline.problems.structures import L0, L1, Meter, OutOfBudget, StructureModel
 
 

@@ -22,7 +22,7 @@ from evostudy.pipeline.campaigns._tables import seconds_spent
 from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.problems.structures import StructureProblem
 from evostudy.pipeline.results import Outcome, RunError
-from evostudy.pipeline.scaffolds._receipts import Receipts
+from evostudy.pipeline.scaffolds import Receipts
 from evostudy.pipeline.scaffolds.models import ModelUnavailable
 
 

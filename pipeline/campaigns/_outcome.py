@@ -9,9 +9,9 @@ from evostudy.pipeline.campaigns._archive import Archive
 from evostudy.pipeline.campaigns._methods import AgentCampaign, Campaign
 from evostudy.pipeline.campaigns._records import EventKind
 from evostudy.pipeline.campaigns._tables import ARTIFACTS, CONVERGENCE_COLUMNS, total, write_tables
-from evostudy.pipeline.etif._secrets import Redactor
 from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.problems.structures import StructureProblem
+from evostudy.pipeline.redaction import redact
 from evostudy.pipeline.results import Best, Outcome, ResultError, Status, Usage, Winner
 
 _REJECTIONS: dict[EventKind, str] = {
@@ -45,7 +45,7 @@ def conclude(
         details={
             "strategy": method.strategy,
             "maximum_level": "l1" if problem.l1 else "l0",
-            "configuration": Redactor()(_configuration(method, request, problem)),
+            "configuration": redact(_configuration(method, request, problem)),
             "agent": _agent(method, archive),
             "budget": budget,
         },

@@ -7,8 +7,15 @@ import msgspec
 from evostudy.pipeline.campaigns._archive import AGENT_LOG, read_log
 from evostudy.pipeline.campaigns._records import Exchange
 from evostudy.pipeline.etif import EventError, Usage
-from evostudy.pipeline.scaffolds.models import Client, Memo, Model, OutOfReplies, Reply, Request
-from evostudy.pipeline.scaffolds.models._messages import forgetful
+from evostudy.pipeline.scaffolds.models import (
+    Client,
+    Memo,
+    Model,
+    OutOfReplies,
+    Reply,
+    Request,
+    forgetful,
+)
 from evostudy.pipeline.settings import Refusal
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from evostudy.pipeline.methods import RunRequest
-from evostudy.pipeline.scaffolds._receipts import RECEIPTS_FILE
+from evostudy.pipeline.scaffolds import RECEIPTS_FILE
 
 
 def attempt_to_continue(request: RunRequest) -> Path | None:

@@ -16,9 +16,9 @@ import numpy as np
 from evostudy.native.calls import now
 from evostudy.native.compiling import Floats
 from evostudy.pipeline.optimizers._crew_member import Brief, Reply, Task, serve
-from evostudy.pipeline.optimizers._retry import Retry, RetryPlan
+from evostudy.pipeline.optimizers.retry import Retry, RetryPlan
 from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
-from evostudy.pipeline.user_code._reads import note_module
+from evostudy.pipeline.user_code import note_module
 
 _TASK_SECONDS = 0.02
 """Long enough to hide a message's cost, and short enough to balance the load."""

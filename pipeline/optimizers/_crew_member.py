@@ -12,7 +12,7 @@ import numpy as np
 
 from evostudy.native.compiling import Floats
 from evostudy.pipeline.optimizers._method import NumericMethod
-from evostudy.pipeline.optimizers._retry import RetryPlan
+from evostudy.pipeline.optimizers.retry import RetryPlan
 from evostudy.pipeline.problems.numeric import NumericProblem
 from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 from evostudy.pipeline.problems.numeric.user_functions import is_users, numba_random_state

@@ -9,7 +9,7 @@ from evostudy.native.calls import now
 from evostudy.native.compiling import Floats
 from evostudy.native.meter import INFEASIBLE, INVALID, VIOLATION_SCALE, Stop
 from evostudy.pipeline.optimizers._candidates import write_candidates
-from evostudy.pipeline.optimizers._retry import Retry
+from evostudy.pipeline.optimizers.retry import Retry
 from evostudy.pipeline.problems.numeric.loaded import LoadedProblem, as_rows
 from evostudy.pipeline.results import Best, Outcome, RunError, Status, Winner, write_table
 

@@ -47,7 +47,7 @@ class Fixed(Optimizer, frozen=True):
         return None
 
     def prepare(self, root: Path) -> None:
-        from evostudy.pipeline.optimizers._retry import rehearse
+        from evostudy.pipeline.optimizers.retry import rehearse
 
         rehearse(None)
 

@@ -1,21 +1,19 @@
 """`retries.jsonl` and `progress.json`: what a run has proven so far, in case it is killed."""
 
-import hashlib
-import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from evostudy.pipeline.methods import Budget, RunRequest
 from evostudy.pipeline.problems.numeric import NumericProblem
-from evostudy.pipeline.results import Best, Outcome
+from evostudy.pipeline.results import Best, Outcome, ResultError, encode_record, verified_payloads
+from evostudy.pipeline.storage import write_whole
 
 JOURNAL = "retries.jsonl"
 PROGRESS = "progress.json"
 CANCEL_REQUEST = "cancel.request"
-
-_SCHEMA_VERSION = 1
 
 
 class JournalError(ValueError):
@@ -37,10 +35,8 @@ class RetryRecord(msgspec.Struct, frozen=True):
     feasible: bool
 
 
-class _Envelope(msgspec.Struct):
-    schema_version: int
-    checksum: str
-    payload_json: str
+class _KnownVersion(msgspec.Struct):
+    schema_version: Literal[1]
 
 
 def retry_cap(budget: Budget, retries: int, retry_id: int) -> int:
@@ -52,10 +48,8 @@ def retry_cap(budget: Budget, retries: int, retry_id: int) -> int:
 
 def append(folder: Path, record: RetryRecord) -> None:
     """Add one line."""
-    payload = msgspec.json.encode(record)
-    envelope = _Envelope(_SCHEMA_VERSION, hashlib.sha256(payload).hexdigest(), payload.decode())
     with (folder / JOURNAL).open("ab") as file:
-        file.write(msgspec.json.encode(envelope) + b"\n")
+        file.write(encode_record(record))
 
 
 def write_progress(
@@ -69,9 +63,7 @@ def write_progress(
         "elapsed_seconds": seconds,
         "spec_digest": request.cell_id,
     }
-    draft = request.folder / f".{PROGRESS}.{os.getpid()}"
-    draft.write_bytes(msgspec.json.encode(snapshot) + b"\n")
-    draft.replace(request.folder / PROGRESS)
+    write_whole(request.folder / PROGRESS, msgspec.json.encode(snapshot) + b"\n")
 
 
 def best_of(records: Sequence[RetryRecord]) -> Best | None:
@@ -132,12 +124,10 @@ def _replay(request: RunRequest, retries: int, overshoot: int) -> list[RetryReco
 
 def _open_envelope(line: bytes) -> RetryRecord:
     try:
-        envelope = msgspec.json.decode(line, type=_Envelope)
-        payload = envelope.payload_json.encode()
-        if envelope.schema_version != _SCHEMA_VERSION:
-            raise JournalError(f"has the unknown schema_version {envelope.schema_version}")
-        if hashlib.sha256(payload).hexdigest() != envelope.checksum:
-            raise JournalError("does not match its checksum")
+        msgspec.json.decode(line, type=_KnownVersion)
+        (payload,) = verified_payloads(line + b"\n", JOURNAL)
         return msgspec.json.decode(payload, type=RetryRecord)
+    except ResultError:
+        raise JournalError("does not match its checksum") from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise JournalError(f"is unreadable: {error}") from None

@@ -35,7 +35,7 @@ class _Library(Optimizer, frozen=True):
         require_extra(self.name, self._package)
 
     def prepare(self, root: Path) -> None:
-        from evostudy.pipeline.optimizers._retry import rehearse
+        from evostudy.pipeline.optimizers.retry import rehearse
 
         rehearse(None)
         importlib.import_module(self.module)

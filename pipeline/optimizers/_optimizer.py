@@ -40,7 +40,7 @@ class Optimizer(NumericMethod, frozen=True, kw_only=True):
         return problem
 
     def prepare(self, root: Path) -> None:
-        from evostudy.pipeline.optimizers._retry import rehearse
+        from evostudy.pipeline.optimizers.retry import rehearse
 
         rehearse(type(self))
 

@@ -11,7 +11,7 @@ from evostudy.pipeline.optimizers._crew import Crew
 from evostudy.pipeline.optimizers._crew_member import Brief
 from evostudy.pipeline.optimizers._findings import Findings
 from evostudy.pipeline.optimizers._optimizer import Optimizer
-from evostudy.pipeline.optimizers._retry import RetryPlan
+from evostudy.pipeline.optimizers.retry import RetryPlan
 from evostudy.pipeline.problems.numeric import NumericProblem
 from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 from evostudy.pipeline.results import Outcome

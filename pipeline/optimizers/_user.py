@@ -49,7 +49,7 @@ class UserOptimizer(Optimizer, frozen=True):
         return reference_sources(root, self.reference)
 
     def prepare(self, root: Path) -> None:
-        from evostudy.pipeline.optimizers._retry import rehearse
+        from evostudy.pipeline.optimizers.retry import rehearse
 
         rehearse(None)
         load_reference(root, self.reference)

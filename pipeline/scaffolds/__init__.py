@@ -17,16 +17,23 @@ by repeating its steps against those receipts, so a policy never saves or loads 
 
 from evostudy.pipeline.scaffolds._policy import Policy
 from evostudy.pipeline.scaffolds._program import Program, Selection
+from evostudy.pipeline.scaffolds._receipts import RECEIPTS_FILE, Receipts
 from evostudy.pipeline.scaffolds._scaffold import Scaffold
+from evostudy.pipeline.scaffolds._spending import Claim, Cost, Spending
 from evostudy.pipeline.scaffolds._user_policy import is_policy, parse_user_policy
 from evostudy.pipeline.scaffolds.policies import SCAFFOLDS
 
 __all__ = [
+    "RECEIPTS_FILE",
     "SCAFFOLDS",
+    "Claim",
+    "Cost",
     "Policy",
     "Program",
+    "Receipts",
     "Scaffold",
     "Selection",
+    "Spending",
     "is_policy",
     "parse_user_policy",
 ]

@@ -1,7 +1,7 @@
 """The user's own Python: naming it (`model.py:loss`), loading it, and knowing what it reads."""
 
 from evostudy.pipeline.user_code._loading import fresh_user_code, load_reference
-from evostudy.pipeline.user_code._reads import noted_inputs
+from evostudy.pipeline.user_code._reads import is_library, note_module, noted_inputs
 from evostudy.pipeline.user_code._references import (
     MAX_PARENT_STEPS,
     changed_files,
@@ -25,7 +25,9 @@ __all__ = [
     "hash_files",
     "hash_kernels",
     "import_closure",
+    "is_library",
     "load_reference",
+    "note_module",
     "noted_inputs",
     "reference_sources",
     "split_reference",

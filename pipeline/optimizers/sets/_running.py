@@ -10,7 +10,7 @@ from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.optimizers._candidates import check_size
 from evostudy.pipeline.optimizers._crew import Crew
 from evostudy.pipeline.optimizers._crew_member import Brief
-from evostudy.pipeline.optimizers._retry import retry_seed
+from evostudy.pipeline.optimizers.retry import retry_seed
 from evostudy.pipeline.optimizers.search import Search
 from evostudy.pipeline.optimizers.sets._collection import Collection, cells
 from evostudy.pipeline.optimizers.sets._methods import SetMethod

@@ -30,6 +30,7 @@ __all__ = [
     "NUMERIC_PROBLEMS",
     "Coordinates",
     "Descriptor",
+    "Function",
     "NumericProblem",
     "Objective",
     "Outputs",

@@ -1,6 +1,5 @@
-"""The user's own function."""
+"""The settings that make a problem of the user's own functions."""
 
-import math
 from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Annotated, Any
@@ -22,24 +21,14 @@ from evostudy.pipeline.problems.numeric._outputs import (
     Reference,
     check_names,
 )
-from evostudy.pipeline.problems.numeric._parameters import (
-    bind,
-    check_taken,
-    check_values,
-    with_draw,
-)
+from evostudy.pipeline.problems.numeric._parameters import bind, check_taken, check_values
 from evostudy.pipeline.problems.numeric._problem import NumericProblem
 from evostudy.pipeline.results import FinalScore, FinishedRun, Manifest, Outcome, Winner
 from evostudy.pipeline.settings import Count, Refusal
-from evostudy.pipeline.user_code import (
-    check_reference,
-    files_under,
-    reference_sources,
-)
+from evostudy.pipeline.user_code import check_reference, files_under, reference_sources
 
 if TYPE_CHECKING:
-    from evostudy.native.compiling import Floats
-    from evostudy.pipeline.problems.numeric.loaded import CompiledModel, LoadedProblem
+    from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 
 _WorkName = Annotated[str, msgspec.Meta(pattern=r"^[a-z][a-z0-9_]*$")]
 _Identifier = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
@@ -99,7 +88,7 @@ class Function(NumericProblem, frozen=True):
     """Writes every evaluation of search and selection to `candidates.csv`."""
 
     def __post_init__(self) -> None:
-        check_box(self._size, self.lower, self.upper, self.start, self.integers)
+        check_box(self.size, self.lower, self.upper, self.start, self.integers)
         if self.start is not None and self.starts is not None:
             raise ValueError("give 'start' for one point or 'starts' for several, not both")
         if self.start_spread and self.start is None and not self.starts:
@@ -107,14 +96,14 @@ class Function(NumericProblem, frozen=True):
         if self.redraw_every and "draw" in self.parameters:
             raise ValueError("'redraw_every' sets the argument 'draw'; take it out of 'parameters'")
         if isinstance(self.starts, list):
-            self._check_starts(self.starts)
+            self.check_starts(self.starts)
         self.outputs()
         for name, value in self.parameters.items():
             check_values(name, value)
         check_names("decision", self.decisions)
-        if self.decisions and len(self.decisions) != self._size:
+        if self.decisions and len(self.decisions) != self.size:
             raise ValueError(
-                f"'decisions' has {len(self.decisions)} names for {self._size} coordinates"
+                f"'decisions' has {len(self.decisions)} names for {self.size} coordinates"
             )
         if self.constraint_count and self.constraint_names:
             raise ValueError("'constraint_names' gives the count; leave out 'constraint_count'")
@@ -127,7 +116,7 @@ class Function(NumericProblem, frozen=True):
                 raise ValueError(f"'work' cannot count '{name}': run.json already has that key")
 
     @property
-    def _size(self) -> int:
+    def size(self) -> int:
         lengths = [len(side) for side in (self.lower, self.upper) if isinstance(side, list)]
         if self.dimension is None and not lengths:
             raise ValueError("give a 'dimension', or 'lower' and 'upper' as lists")
@@ -144,15 +133,15 @@ class Function(NumericProblem, frozen=True):
         return self.data if front is None else (*self.data, front)
 
     @property
-    def _row(self) -> list[str]:
+    def row_names(self) -> list[str]:
         return [*self.outputs().columns, *self.work]
 
     @property
-    def _returned_columns(self) -> tuple[int, ...]:
+    def returned_columns(self) -> tuple[int, ...]:
         """The places in a row that `objective` fills."""
         own = 0 if self.constraints is None else len(self.outputs().constraints)
         count = len(self.objectives)
-        return (*range(count), *range(count + own, len(self._row)))
+        return (*range(count), *range(count + own, len(self.row_names)))
 
     def outputs(self) -> Outputs:
         numbered = tuple(map(str, range(self.constraint_count or 0)))
@@ -203,83 +192,23 @@ class Function(NumericProblem, frozen=True):
         return self.redraw_every is not None
 
     def bounds(self) -> Box:
-        return per_coordinate(self.lower, self._size), per_coordinate(self.upper, self._size)
+        return per_coordinate(self.lower, self.size), per_coordinate(self.upper, self.size)
 
     def load(self, root: Path) -> "LoadedProblem":
-        import numpy as np
+        from evostudy.pipeline.problems.numeric._function_loading import load_problem
 
-        from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
-        from evostudy.pipeline.problems.numeric.user_functions import (
-            Part,
-            compile_parts,
-            join_parts,
-        )
+        return load_problem(self, root)
 
-        outputs, starts = self.outputs(), self._load_starts(root)
-        width, scores = len(self._row), self._returned_columns
-        parts = [Part(self.objective, self._function(root, self.objective), scores)]
-        if self.constraints is not None:
-            function = self._function(root, self.constraints)
-            pooled = not (self.constraint_count or self.constraint_names)
-            columns = tuple(sorted(set(range(width)) - set(scores)))
-            parts.append(Part(self.constraints, function, columns, pooled))
-        validate = None
-        if self.validation is not None:
-            held_out = Part(self.validation, self._function(root, self.validation), scores)
-            validate = join_parts([held_out], width)
-        compiled: CompiledModel | str = "the study sets compile: false"
-        if self.is_redrawn:
-            parts = [part._replace(function=with_draw(part.function)) for part in parts]
-            compiled = "its data is redrawn during the search"
-        elif self.keep_candidates:
-            compiled = "the study keeps every candidate"
-        elif self.compile:
-            compiled = compile_parts(parts, width)
-        problem = LoadedProblem(
-            lower=np.full(self._size, self.lower, dtype=float),
-            upper=np.full(self._size, self.upper, dtype=float),
-            evaluate=join_parts(parts, width),
-            compiled=None if isinstance(compiled, str) else compiled,
-            outputs=outputs,
-            work=self.work,
-            integers=self.integers,
-            start=starts[0] if len(starts) else None,
-            further_starts=starts[1:],
-            start_spread=self.start_spread,
-            redraw_every=self.redraw_every,
-            checkpoint_every=self.checkpoint_every,
-            keep_candidates=self.keep_candidates,
-            validate=validate,
-            shortlist=self.shortlist,
-            optimum=self.optimum,
-            decisions=self.decisions,
-            decode=None if self.decode is None else self._function(root, self.decode),
-        )
-        return problem.interpreted(compiled) if isinstance(compiled, str) else problem
-
-    def _function(self, root: Path, reference: str, given: int = 1) -> Any:
+    def load_function(self, root: Path, reference: str, given: int = 1) -> Any:
+        """One of the user's functions, with the `parameters` that it takes after `given` others."""
         from evostudy.pipeline.problems.numeric.user_functions import load_function
 
         return bind(load_function(root, reference), self.parameters, given)
 
-    def _load_starts(self, root: Path) -> "Floats":
-        import numpy as np
-
-        from evostudy.pipeline.problems.numeric.loaded import as_numbers
-
-        starts = [] if self.start is None else [per_coordinate(self.start, self._size)]
-        if isinstance(self.starts, str):
-            returned = self._function(root, self.starts, given=0)()
-            starts = [as_numbers(x, self._size, f"for each start, {self.starts}") for x in returned]
-            self._check_starts(starts)
-        elif self.starts:
-            starts = self.starts
-        return np.array(starts, dtype=float).reshape(-1, self._size)
-
-    def _check_starts(self, starts: list[list[float]]) -> None:
+    def check_starts(self, starts: list[list[float]]) -> None:
         for index, start in enumerate(starts):
             try:
-                check_box(self._size, self.lower, self.upper, start, self.integers)
+                check_box(self.size, self.lower, self.upper, start, self.integers)
             except ValueError as error:
                 raise ValueError(f"point {index} of 'starts': {error}") from None
 
@@ -289,7 +218,7 @@ class Function(NumericProblem, frozen=True):
 
     def make_extras(self, root: Path, run: FinishedRun) -> tuple[dict[str, Any], list[Any]]:
         assert self.extras is not None
-        made = self._function(root, self.extras)(run)
+        made = self.load_function(root, self.extras)(run)
         made = {} if made is None else made
         if not isinstance(made, dict) or made.keys() - {"tables", "figures"}:
             raise TypeError(
@@ -298,38 +227,9 @@ class Function(NumericProblem, frozen=True):
         return made.get("tables", {}), made.get("figures", [])
 
     def score_final(self, root: Path, winner: Winner) -> FinalScore:
-        import numpy as np
+        from evostudy.pipeline.problems.numeric._function_final import score_final
 
-        from evostudy.native.meter import VALID_BELOW
-        from evostudy.pipeline.problems.numeric.loaded import as_numbers
-
-        assert self.final is not None
-        result = self._function(root, self.final)(np.array(winner.x, dtype=float))
-        if not isinstance(result, dict) and len(as_numbers(result, None, self.final)) > 1:
-            return self._score_row(as_numbers(result, len(self._returned_columns), self.final))
-        named = result if isinstance(result, dict) else {"value": result}
-        if "value" not in named:
-            raise TypeError(f"{self.final} returned a dict without the key 'value'")
-        numbers = {str(key): as_numbers(item, 1, self.final)[0] for key, item in named.items()}
-        value = numbers.pop("value")
-        metrics = {key: number for key, number in numbers.items() if math.isfinite(number)}
-        if -math.inf < value < VALID_BELOW:
-            return FinalScore(value, metrics)
-        return FinalScore(None, metrics, error=f"{self.final} returned {value}")
-
-    def _score_row(self, numbers: list[float]) -> FinalScore:
-        """For a `final` that returns what `objective` does."""
-        import numpy as np
-
-        from evostudy.pipeline.problems.numeric.loaded import quality_of
-
-        names, columns = self._row, list(self._returned_columns)
-        row = np.zeros(len(names))
-        row[columns] = numbers
-        metrics = {names[i]: float(row[i]) for i in columns if math.isfinite(row[i])}
-        if (quality := quality_of(self.outputs(), row)) is None:
-            return FinalScore(None, metrics, error=f"invalid or infeasible: {numbers}")
-        return FinalScore(quality, metrics)
+        return score_final(self, root, winner)
 
 
 def _declared_files(root: Path, paths: tuple[str, ...]) -> set[Path]:

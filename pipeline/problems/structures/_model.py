@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from evostudy.pipeline.problems.numeric._box import check_box
-from evostudy.pipeline.problems.numeric._outputs import Outputs
+from evostudy.pipeline.problems.numeric import Outputs, check_box
 from evostudy.pipeline.problems.structures._meter import Meter
 
 if TYPE_CHECKING:

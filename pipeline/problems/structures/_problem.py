@@ -8,15 +8,13 @@ import msgspec
 from msgspec import Meta
 
 from evostudy.pipeline.problems import FinalData, Problem
-from evostudy.pipeline.problems.numeric._function import Function
+from evostudy.pipeline.problems.numeric import Function
 from evostudy.pipeline.problems.structures._model import StructureModel
 from evostudy.pipeline.results import FinalScore, FinishedRun, Winner
 from evostudy.pipeline.settings import Count, Probability, Settings
 
 _Several = Annotated[int, Meta(ge=1, le=100_000)]
 _Natural = Annotated[int, Meta(ge=0, le=100_000)]
-
-"""The optional extra of evostudy that provides a module."""
 
 
 class L0(Settings, frozen=True):

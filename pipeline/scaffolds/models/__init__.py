@@ -16,6 +16,7 @@ from evostudy.pipeline.scaffolds.models._messages import (
     Request,
     ToolCall,
     add_usage,
+    forgetful,
 )
 from evostudy.pipeline.scaffolds.models._model import Client, Model
 from evostudy.pipeline.scaffolds.models._mutator import Mutator
@@ -46,6 +47,7 @@ __all__ = [
     "ToolCall",
     "add_usage",
     "call_details",
+    "forgetful",
     "function_tool",
     "recorded_replies",
     "tool_details",

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evostudy.pipeline.methods import Budget
-from evostudy.pipeline.optimizers._retry import retry_seed
+from evostudy.pipeline.optimizers.retry import retry_seed
 from evostudy.pipeline.settings import Refusal
 from tests.pipeline.optimizers.running import SPHERE, cell, function, method_of, problem_of, run
 

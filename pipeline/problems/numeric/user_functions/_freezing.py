@@ -18,7 +18,7 @@ import numba
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-from evostudy.pipeline.user_code._reads import is_library
+from evostudy.pipeline.user_code import is_library
 
 _PURE_MODULES = (math, cmath, np, np.linalg, numba)
 _PURE_BUILTINS = (
