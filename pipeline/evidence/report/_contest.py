@@ -90,7 +90,7 @@ class Contest:
 
     @cached_property
     def is_mixed(self) -> bool:
-        """Whether the arms differ in kind, or keep archives whose sums run over other niches."""
+        """Whether the arms differ in kind, or keep archives whose QD scores do not compare."""
         kinds = {
             (
                 trial.manifest.formulation,
@@ -98,7 +98,13 @@ class Contest:
             )
             for trial in self._finished()
         }
-        return len(kinds) > 1
+        # A QD score is another sum once an archive holds a quality at or below zero.
+        are_positive = {
+            bool(trial.log[BEST][-1] > 0)
+            for trial in self._finished()
+            if trial.manifest.formulation == "qd" and np.isfinite(trial.log.get(BEST, [])).any()
+        }
+        return len(kinds) > 1 or len(are_positive) > 1
 
     @cached_property
     def metric(self) -> Metric:

@@ -68,8 +68,8 @@ def caveats(analysis: Analysis) -> Iterator[str]:
         yield f"Nothing is ranked on {listed(unranked)}, for lack of a declared reference point."
     if mixed := [found.name for found in problems if found.is_mixed]:
         yield (
-            f"On {listed(mixed)} the arms differ in kind or in their niches, so only their best "
-            "single solutions are compared."
+            f"On {listed(mixed)} the arms differ in kind, in their niches or in the sign of their "
+            "qualities, so only their best single solutions are compared."
         )
     if by_proxy := [found.name for found in problems if found.is_by_proxy]:
         runs = [run for run in compared if run.problem in by_proxy]

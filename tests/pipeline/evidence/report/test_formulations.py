@@ -73,6 +73,13 @@ def test_qd_scores_over_different_niches_do_not_decide_the_ranking():
     assert files.column("tables/ranking.csv", "arm") == ["cvt", "grid"]
 
 
+@pytest.mark.parametrize(("best", "qd_score"), [(0.0, 0.0), (-0.1, 0.1)])
+def test_an_archive_that_reaches_zero_does_not_lose_for_it(best, qd_score):
+    study = Study().add("worse", "f", archive_run([(0, 1.0, 1), (1, 2.0, 1)], qd_score=1.5))
+    files = study.add("better", "f", archive_run([(0, best, 1), (1, 1.0, 1)], qd_score)).derive()
+    assert files.column("tables/ranking.csv", "arm") == ["better", "worse"]
+
+
 def test_an_archive_with_more_descriptors_shows_its_best_over_the_first_two():
     elites = {"quality_train": [5.0, 3.0], "descriptor_c_train": [0.1, 0.9]}
     elites |= {"descriptor_a_train": [0.01, 0.02], "descriptor_b_train": [1.0, 0.99]}
