@@ -14,6 +14,7 @@ from typing import Literal
 import msgspec
 
 from evostudy.pipeline.etif import Usage
+from evostudy.pipeline.storage import write_whole
 
 _SCORE_SCRIPT = """\
 import pathlib, time, uuid
@@ -121,8 +122,7 @@ class Session:
 
     def answer(self, ticket: str, text: str) -> None:
         with suppress(FileNotFoundError):  # The agent tidied its workspace.
-            (draft := self._tickets / f"{ticket}.draft").write_bytes(text.encode())
-            draft.replace(draft.with_suffix(".answer"))
+            write_whole(self._tickets / f"{ticket}.answer", text.encode())
 
     def stop(self) -> None:
         """End the agent and every process in its group."""
