@@ -7,7 +7,9 @@ from typing import Any
 
 from evostudy.pipeline.storage import without_credentials
 
-_SECRET_KEY = re.compile(r"(api_?key|access_?key|secret|password|token|credentials?)$", re.I)
+_SECRET_KEY = re.compile(
+    r"((api|access|private)[_-]?key|authorization|secret|password|token|credentials?)$", re.I
+)
 _SECRET_VARIABLE = re.compile(r"(KEY|KEY_ID|SECRET|TOKEN|PASSWORD)$", re.I)
 _SHORTEST_SECRET = 8
 

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from importlib.util import find_spec
 from typing import Annotated, Any, ClassVar, TypeVar
 
 import msgspec
@@ -53,6 +54,13 @@ def describe_unknown(noun: str, name: str, known: Iterable[str]) -> str:
     if not nearest:
         return f"unknown {noun} '{name}'; none is expected here"
     return f"unknown {noun} '{name}'; did you mean '{nearest[0]}'? Known: {', '.join(names)}"
+
+
+def require_package(module: str, extra: str | None) -> None:
+    """Refuse unless a module can be imported; `extra` is the extra of ours that brings it."""
+    if find_spec(module) is None:
+        advice = f"run: pip install 'evostudy[{extra}]'" if extra else "install what provides it"
+        raise Refusal(f"the module {module} is not installed; {advice}")
 
 
 def deciding_fields(value: object) -> Any:

@@ -41,7 +41,10 @@ def publish_bundle(launch: Launch) -> Bundle:
     if plan is None and test.scores:
         # These winners were frozen and scored under another plan, which the record's openings name.
         plan = encode_plan(msgspec.structs.replace(test.draft.plan, frozen=False))
-    record = describe_study(launch, test)
+    # As it reads back, which is what anyone who rechecks the bundle derives from.
+    record = msgspec.json.decode(
+        msgspec.json.encode(describe_study(launch, test)), type=StudyRecord
+    )
     identity = bundle_id(record, plan)
     pointer = f"studies/{launch.study.name}/bundles/{identity}-v{DERIVATION_VERSION}"
     folder = _follow(launch, pointer)
@@ -69,13 +72,10 @@ def _build(
     launch: Launch, test: FinalTest, record: StudyRecord, plan: bytes | None, folder: Path
 ) -> BundleManifest:
     packages, processor = describe_machine()
-    content = msgspec.json.encode(record)
-    (folder / RECORD).write_bytes(content)
+    (folder / RECORD).write_bytes(msgspec.json.encode(record))
     if plan is not None:
         (folder / PLAN).write_bytes(plan)
     _pack_runs(launch, final_evaluation_files(launch, test), folder / RUNS_ARCHIVE)
-    # From the stored bytes, exactly as whoever rechecks the bundle will.
-    record = msgspec.json.decode(content, type=StudyRecord)
     derive(record, PackedRuns(folder / RUNS_ARCHIVE), folder)
     return BundleManifest(
         id=bundle_id(record, plan),

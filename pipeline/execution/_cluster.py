@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 
 from evostudy.pipeline.execution._site import Order, Site
 from evostudy.pipeline.execution._worker import WorkerDied
-from evostudy.pipeline.settings import Refusal
+from evostudy.pipeline.settings import Refusal, require_package
 from evostudy.pipeline.storage import STORE_MARKER, LocalStore, StorageError, open_store
 from evostudy.pipeline.study import Study
 from evostudy.pipeline.user_code import MAX_PARENT_STEPS
@@ -40,10 +40,9 @@ class _Launcher:
 
 class DaskPool:
     def __init__(self, study: Study, address: str) -> None:
-        try:
-            from distributed import Client
-        except ImportError:
-            raise Refusal("'backend: dask' needs the extra: pip install 'evostudy[dask]'") from None
+        require_package("distributed", "dask")
+        from distributed import Client
+
         try:
             self._client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:

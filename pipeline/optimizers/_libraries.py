@@ -15,7 +15,7 @@ import msgspec
 
 from evostudy.pipeline.optimizers._kernels import usual_population
 from evostudy.pipeline.optimizers._optimizer import Optimizer, Population, Share
-from evostudy.pipeline.settings import Refusal, describe_unknown
+from evostudy.pipeline.settings import Refusal, describe_unknown, require_package
 
 if TYPE_CHECKING:
     from evostudy.pipeline.optimizers.search import Search
@@ -32,7 +32,7 @@ class _Library(Optimizer, frozen=True):
         raise NotImplementedError
 
     def check_ready(self, root: Path) -> None:
-        require_extra(self.name, self._package)
+        require_package(self._package, self.name)
 
     def prepare(self, root: Path) -> None:
         from evostudy.pipeline.optimizers.retry import rehearse
@@ -195,12 +195,6 @@ class Pymoo(_Library, frozen=True):
         family = importlib.import_module(f"pymoo.algorithms.soo.nonconvex.{self.algorithm.lower()}")
         algorithm = getattr(family, self.algorithm)(**self.options)
         library.minimize(problem, algorithm, ("n_eval", search.remaining), seed=search.next_seed())
-
-
-def require_extra(extra: str, package: str) -> None:
-    """Raise `Refusal` unless the package that an extra brings is installed."""
-    if importlib.util.find_spec(package) is None:
-        raise Refusal(f"{extra} is not installed; run: pip install 'evostudy[{extra}]'")
 
 
 @contextmanager

@@ -94,17 +94,17 @@ class Collection:
             if name.startswith(prefix)
         }
 
-    def _write_points(self, path: Path, columns: Columns, points: Floats) -> None:
-        """Write a table that ends in the decisions, and in what the problem decodes from them."""
+    def _decisions(self, points: Floats) -> Columns:
+        """The decisions, and what the problem decodes from them."""
         problem = self.problem
         names = problem.decisions or range(points.shape[1])
-        columns |= {f"decision_{n}": x for n, x in zip(names, points.T.copy(), strict=True)}
+        columns: Columns = {f"decision_{n}": x for n, x in zip(names, points.T.copy(), strict=True)}
         decoded = [_decoded(problem.decode(x.copy())) for x in points] if problem.decode else []
         for key in dict.fromkeys(key for row in decoded for key in row):
             if f"decision_{key}" in columns:
                 raise ValueError(f"'decode' returned '{key}', which already names a decision")
             columns[f"decision_{key}"] = [row.get(key) for row in decoded]
-        write_table(path, columns)
+        return columns
 
     def _conclude(
         self, folder: Path, members: Members, validation: Validation, winner: int | None

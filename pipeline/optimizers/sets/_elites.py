@@ -94,9 +94,10 @@ class Elites(Collection):
             "selection_feasible": flags(~np.isnan(validation.qualities), tried),
             "retained_niche": flags(locate(self._niches, validation.values) == occupied, tried),
             **self._named("objective_", elites.values),
+            **self._decisions(elites.points),
             **self._named("constraint_", elites.values),
         }
-        self._write_points(folder / _ARCHIVE, columns, elites.points)
+        write_table(folder / _ARCHIVE, columns)
 
     def _grid_columns(self, occupied: Integers) -> Columns:
         shape = self._niches.shape.tolist()

@@ -107,7 +107,7 @@ class Front(Collection):
                 **{f"validation_{name}": column for name, column in held_out.items()},
                 "selection_feasible": flags(~np.isnan(validation.qualities), validation.tried),
             }
-        self._write_points(folder / _PARETO, columns, front.points)
+        write_table(folder / _PARETO, columns | self._decisions(front.points))
 
     def _nearest_to_feasible(self) -> Members:
         """One member, or none if none is even valid."""

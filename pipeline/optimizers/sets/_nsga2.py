@@ -6,8 +6,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evostudy.pipeline.optimizers._libraries import require_extra
 from evostudy.pipeline.optimizers.sets._methods import FrontMethod, FrontPopulation, next_row
+from evostudy.pipeline.settings import require_package
 
 if TYPE_CHECKING:
     from evostudy.pipeline.optimizers.search import Search
@@ -22,7 +22,7 @@ class Nsga2(FrontMethod, frozen=True):
     population: FrontPopulation = 100
 
     def check_ready(self, root: Path) -> None:
-        require_extra("pymoo", "pymoo")
+        require_package("pymoo", "pymoo")
 
     def defaults(self, dimension: int) -> dict[str, Any]:
         return {"library_version": version("pymoo")}

@@ -1,6 +1,5 @@
 """The settings that make a problem of the user's own functions."""
 
-from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -24,7 +23,7 @@ from evostudy.pipeline.problems.numeric._outputs import (
 from evostudy.pipeline.problems.numeric._parameters import bind, check_taken, check_values
 from evostudy.pipeline.problems.numeric._problem import NumericProblem
 from evostudy.pipeline.results import FinalScore, FinishedRun, Manifest, Outcome, Winner
-from evostudy.pipeline.settings import Count, Refusal
+from evostudy.pipeline.settings import Count, Refusal, require_package
 from evostudy.pipeline.user_code import check_reference, files_under, reference_sources
 
 if TYPE_CHECKING:
@@ -170,10 +169,7 @@ class Function(NumericProblem, frozen=True):
 
     def check_ready(self, root: Path) -> None:
         for module in self.requires:
-            if find_spec(module) is None:
-                extra = _EXTRAS.get(module)
-                advice = f"run: pip install 'evostudy[{extra}]'" if extra else "install it"
-                raise Refusal(f"it requires {module}, which Python cannot find; {advice}")
+            require_package(module, _EXTRAS.get(module))
 
     def sources(self, root: Path) -> set[Path]:
         code = {file for ref in self._search_references for file in reference_sources(root, ref)}

@@ -139,6 +139,7 @@ def test_the_same_runs_give_the_same_id_and_a_damaged_bundle_is_rebuilt(publishe
     )
     with launch(study, "seeds=[2,1]") as opened:
         rebuilt = publish_bundle(opened)
+    assert rebuilt.manifest.id[:12] in rebuilt.location
     assert (rebuilt.manifest.id, rebuilt.runs.num_rows) == (published[1].manifest.id, 4)
 
 

@@ -129,7 +129,7 @@ def test_a_missing_package_is_refused_only_when_there_is_work(tmp_path):
     study = study_with(tmp_path, "def more(run): pass", requires=["numpy", "not_installed_here"])
     with launch(study) as opened:
         opened.check_ready([])
-        with pytest.raises(Refusal, match=r"problems\.own: it requires not_installed_here,"):
+        with pytest.raises(Refusal, match=r"problems\.own: the module not_installed_here is not"):
             opened.check_ready(opened.due(None))
 
 
