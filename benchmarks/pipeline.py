@@ -1,6 +1,6 @@
 """Whole studies on two workers, from the command to the finished bundle.
 
-    python -m benchmarks.pipeline [quickstart] [tiny] [huge] [busy] [s3] [csv]
+    python -m benchmarks.pipeline [quickstart] [tiny] [huge] [busy] [s3] [interrupt] [csv]
 
 `tiny` needs hydra-joblib-launcher for the peer, and `s3` needs SeaweedFS's `weed` on PATH.
 """
@@ -8,7 +8,10 @@
 import csv
 import io
 import json
+import os
 import shutil
+import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -177,6 +180,30 @@ def s3(folder: Path) -> None:
             )
 
 
+def interrupt(folder: Path) -> None:
+    """Ctrl-C while one worker is inside a kernel and the other in a scaffold."""
+    write_study(
+        folder,
+        seeds=1,
+        budget={"evaluations": 10**12},
+        problems={
+            "rosen": {"kind": "rosenbrock", "dimension": 9},
+            "pack": {"kind": "circle_packing"},
+        },
+        arms={"de": {"method": "de"}, "evolve": {"method": "openevolve"}},
+        execution={"workers": 2},
+    )
+    environment = os.environ | {"EVOSTUDY_HOME": str(folder / "home")}
+    command = [*EVOSTUDY, "run", "study.yaml"]
+    with subprocess.Popen(
+        command, cwd=folder, env=environment, stderr=subprocess.DEVNULL
+    ) as launcher:
+        time.sleep(12)
+        launcher.send_signal(signal.SIGINT)
+        started = time.perf_counter()
+    report("Ctrl-C to exit", time.perf_counter() - started, "at most 2", "s")
+
+
 def read_csv(folder: Path) -> None:
     generator = np.random.default_rng(0)
     content = encode_table({f"decision_{n}": generator.normal(size=300_000) for n in range(12)})
@@ -205,6 +232,7 @@ PARTS: dict[str, Callable[[Path], object]] = {
     "huge": huge,
     "busy": busy,
     "s3": s3,
+    "interrupt": interrupt,
     "csv": read_csv,
 }
 

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from evostudy.pipeline.storage import StorageError
 from tests.studies import (
     MODEL,
     OWN,
@@ -109,3 +110,15 @@ def test_stopping_the_launcher_stops_its_workers(tmp_path, stop):
         assert (launcher.returncode, statuses) == (130, {"sleeps": "cancelled"})
         assert "the same command continues" in errors
         assert "Traceback" not in errors
+
+
+def test_a_full_disk_stops_the_launch_and_is_no_result(tmp_path):
+    model = "import os\ndef fills(x): return open('/dev/full', 'wb', 0).write(b'x') if os.path.exists('full') else 0"
+    problems = {"fine": OWN, "fills": OWN | {"objective": "disk.py:fills"}}
+    study = write_study(
+        tmp_path, {"model.py": MODEL, "disk.py": model, "full": ""}, problems=problems, seeds=1
+    )
+    with pytest.raises(StorageError, match="No space left"):
+        run_cells(study)
+    (tmp_path / "full").unlink()
+    assert run_cells(study) == {("random", "fills", 1)}

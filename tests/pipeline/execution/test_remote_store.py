@@ -29,3 +29,12 @@ def test_looking_at_stored_runs_reads_none_of_them(tmp_path, s3, monkeypatch):
         RemoteStore, "read_many", lambda store, paths: read.extend(paths) or read_many(store, paths)
     )
     assert (due_cells(study), read) == (set(), [])
+
+
+def test_bad_credentials_fail_before_any_work(tmp_path, s3, request):
+    if "moto" in request.node.name:
+        pytest.skip("moto accepts any credentials")
+    wrong = s3 | {"options": s3["options"] | {"key": "dummy", "secret": "wrong-secret"}}
+    with pytest.raises(StorageError, match=r"(?i)signature|denied|forbidden") as error:
+        launch(write_study(tmp_path, storage=wrong))
+    assert "wrong-secret" not in str(error.value)

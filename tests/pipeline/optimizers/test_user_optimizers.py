@@ -111,6 +111,6 @@ def test_a_missing_library_names_its_extra(tmp_path, monkeypatch):
 def test_the_examples_in_the_manual_keep_the_contract():
     page = (Path(__file__).parents[3] / "docs" / "optimizers.md").read_text()
     examples = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), examples)
-    examples["test_climber"]()
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[:2]), examples)
+    check_optimizer(examples["Climber"], step=0.1)
     check_optimizer(examples["minimize"])
