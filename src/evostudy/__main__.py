@@ -1,5 +1,5 @@
 import sys
 
-from evostudy.cli import main
+from evostudy.cli import program
 
-sys.exit(main())
+sys.exit(program())

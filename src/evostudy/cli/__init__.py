@@ -1,5 +1,6 @@
 """The command line. Each command's module is imported only when that command runs."""
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -9,6 +10,16 @@ from io import TextIOWrapper
 from evostudy.cli._arguments import parse_arguments
 
 INTERRUPTED = 130
+
+
+def program() -> int:
+    """`main` as a process of its own."""
+    # Dagster's imports and a large study make millions of objects that are never garbage.
+    gc.set_threshold(100_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()  # Spares half a second of collecting them at exit.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
