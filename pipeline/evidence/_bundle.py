@@ -13,7 +13,7 @@ import msgspec
 
 from evostudy.pipeline.evidence._record import RECORD, StudyRecord
 from evostudy.pipeline.results import ResultError, Run, decode_table, open_run, require_inside
-from evostudy.pipeline.storage import LocalStore, Store, open_store
+from evostudy.pipeline.storage import LocalStore, Store, hash_file, open_store
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -64,11 +64,6 @@ def bundle_id(record: StudyRecord, plan: bytes | None) -> str:
         cells=sorted(cells, key=lambda cell: (cell.arm, cell.problem, cell.seed)),
     )
     return hashlib.sha256(msgspec.json.encode([essence, plan], order="sorted")).hexdigest()
-
-
-def hash_file(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 class Bundle:

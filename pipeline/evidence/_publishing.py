@@ -17,7 +17,6 @@ from evostudy.pipeline.evidence._bundle import (
     BundleManifest,
     PackedRuns,
     bundle_id,
-    hash_file,
 )
 from evostudy.pipeline.evidence._deriving import derive, describe_machine
 from evostudy.pipeline.evidence._describing import describe_study
@@ -30,7 +29,7 @@ from evostudy.pipeline.evidence._plan import PLAN, encode_plan
 from evostudy.pipeline.evidence._record import RECORD, StudyRecord
 from evostudy.pipeline.execution import Launch
 from evostudy.pipeline.results import MANIFEST, ResultError, parse_manifest
-from evostudy.pipeline.storage import LocalStore
+from evostudy.pipeline.storage import LocalStore, hash_file
 
 
 def publish_bundle(launch: Launch) -> Bundle:

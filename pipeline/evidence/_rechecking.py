@@ -13,7 +13,6 @@ from evostudy.pipeline.evidence._bundle import (
     RUNS_ARCHIVE,
     Bundle,
     bundle_id,
-    hash_file,
 )
 from evostudy.pipeline.evidence._deriving import derive, describe_machine
 from evostudy.pipeline.evidence._plan import PLAN, check_plan
@@ -27,7 +26,7 @@ from evostudy.pipeline.results import (
     check_run,
     decode_table,
 )
-from evostudy.pipeline.storage import LocalStore
+from evostudy.pipeline.storage import LocalStore, hash_file
 
 _ROUNDING = 1e-12
 _SOURCES = (RECORD, RUNS_ARCHIVE, PLAN)

@@ -1,7 +1,6 @@
 """One attempt at a run: from a method and a problem to a sealed folder."""
 
 import errno
-import hashlib
 import os
 import platform
 import signal
@@ -29,7 +28,7 @@ from evostudy.pipeline.results import (
     encode_manifest,
     with_extras,
 )
-from evostudy.pipeline.storage import write_whole
+from evostudy.pipeline.storage import LocalStore, hash_file, write_whole
 from evostudy.pipeline.user_code import changed_files, fresh_user_code, noted_inputs
 
 SET_UP_SECONDS = 300
@@ -214,14 +213,8 @@ def _check_sources(attempt: Attempt) -> Outcome | None:
 
 
 def _checksums(folder: Path, left_out: frozenset[str]) -> dict[str, str]:
-    checksums = {}
-    for parent, _, names in os.walk(folder):
-        for name in (name for name in names if name[0] != "." and name not in left_out):
-            file = Path(parent, name)
-            with file.open("rb") as content:
-                digest = hashlib.file_digest(content, "sha256").hexdigest()
-            checksums[file.relative_to(folder).as_posix()] = digest
-    return dict(sorted(checksums.items()))
+    paths = sorted(LocalStore(folder).list("").keys() - left_out)
+    return {path: hash_file(folder / path) for path in paths if "/." not in f"/{path}"}
 
 
 @cache

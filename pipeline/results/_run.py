@@ -1,9 +1,11 @@
 """One stored run, wherever its files are."""
 
 import hashlib
+import re
+import stat
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evostudy.pipeline.results._manifest import MANIFEST, Manifest, ResultError, parse_manifest
@@ -11,6 +13,9 @@ from evostudy.pipeline.results._tables import decode_table
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+# A root or a drive, a step up, a URL, or a byte that no file system takes.
+_ESCAPES = re.compile(r"^([/\\]|[A-Za-z]:)|(^|[/\\])\.\.([/\\]|$)|://|\0")
 
 ReadFile = Callable[[str], bytes]
 """Gives the bytes at a relative path, or raises `FileNotFoundError`."""
@@ -56,13 +61,15 @@ def open_run(location: str, read_file: ReadFile) -> Run:
 
 def read_folder(folder: Path) -> ReadFile:
     """Reads files under a local folder, and follows no link out of it."""
-    inside = folder.resolve()
 
     def read(path: str) -> bytes:
-        file = inside / path
-        if ("/" in path or file.is_symlink()) and not file.resolve().is_relative_to(inside):
-            raise ResultError(f"{path} is a link that leaves the folder")
-        if not file.is_file():
+        file = folder / path
+        mode = file.lstat().st_mode
+        if "/" in path or stat.S_ISLNK(mode):
+            if not file.resolve().is_relative_to(folder.resolve()):
+                raise ResultError(f"{path} is a link that leaves the folder")
+            mode = file.stat().st_mode
+        if not stat.S_ISREG(mode):  # Reading a pipe would never end.
             raise FileNotFoundError(file)
         return file.read_bytes()
 
@@ -71,7 +78,6 @@ def read_folder(folder: Path) -> ReadFile:
 
 def require_inside(path: str) -> str:
     """Refuse a path from a manifest that could name something outside its folder."""
-    escapes = ".." in PurePosixPath(path.replace("\\", "/")).parts or PureWindowsPath(path).anchor
-    if escapes or "://" in path or "\0" in path or not path:
+    if not path or _ESCAPES.search(path):
         raise ResultError(f"the path '{path}' leaves the folder")
     return path

@@ -1,5 +1,6 @@
 """A store in a folder of this machine."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -88,6 +89,16 @@ def write_whole(file: Path, content: bytes) -> None:
     """Write a file so that it appears complete or not at all."""
     with _draft(file, content) as draft:
         draft.replace(file)
+
+
+def hash_file(file: Path) -> str:
+    """SHA-256 of a file of any size."""
+    digest = hashlib.sha256()
+    # `hashlib.file_digest` clears a large buffer first, which is most of the time for a small run.
+    with file.open("rb", buffering=0) as content:
+        while block := content.read(1 << 16):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def state_folder() -> Path:

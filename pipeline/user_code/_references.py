@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from evostudy.pipeline.settings import Refusal, describe_unknown
+from evostudy.pipeline.storage import hash_file
 
 MAX_PARENT_STEPS = 8
 """A file further above a study does not move with it, and is known by its absolute path."""
@@ -127,8 +128,7 @@ def _hash_file(path: Path) -> str:
 
 @lru_cache(maxsize=4096)
 def _hash_version(path: Path, *_version: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return hash_file(path)
 
 
 def _imported_files(file: Path, folders: list[Path]) -> Iterator[Path]:

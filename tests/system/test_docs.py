@@ -60,7 +60,7 @@ def test_links_resolve_and_samples_fit(page):
 
 
 @pytest.mark.system
-@pytest.mark.parametrize("page", filter(has_commands, PAGES), ids=name_of)
+@pytest.mark.parametrize("page", list(filter(has_commands, PAGES)), ids=name_of)
 def test_the_commands_run(page, tmp_path, moto_endpoint):
     import s3fs
 
