@@ -2,9 +2,8 @@
 
 from evostudy.pipeline.execution._attempt import Attempt, describe_error, salvaged, seal, supervise
 from evostudy.pipeline.execution._launch import Launch
-from evostudy.pipeline.execution._pools import usable_cores
 from evostudy.pipeline.execution._survey import CellState, StoredRun
-from evostudy.pipeline.execution._worker import Worker, WorkerDied
+from evostudy.pipeline.execution._worker import Worker, WorkerDied, usable_cores
 
 __all__ = [
     "Attempt",

@@ -1,11 +1,11 @@
 """Pools spread orders over workers."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
 
 from evostudy.pipeline.execution._site import Order, Site
+from evostudy.pipeline.execution._worker import usable_cores
 
 T = TypeVar("T")
 
@@ -43,7 +43,3 @@ class LocalPool:
     def close(self) -> None:
         self._site.stop()
         self._threads.shutdown(cancel_futures=True)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -57,7 +57,7 @@ class Site:
         self.root = root
         self.token = secrets.token_hex(5)
         self.copies = LocalCopies(store, self.token)
-        self.surveyor = Surveyor(store, self.copies, root, keep_index)
+        self.surveyor = Surveyor(store, self.copies, root, keep_index, self.call)
         self.leases = Leases(store, self.token, on_lost=self._lose_store)
         self._uploads = ThreadPoolExecutor(8, "upload")
         self._spending: dict[str, Spending] = {}

@@ -2,15 +2,18 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
-from itertools import takewhile
+from functools import cache, partial
+from itertools import starmap, takewhile
 from pathlib import Path
 
 import msgspec
 
 from evostudy.pipeline.execution._copies import LocalCopies
 from evostudy.pipeline.execution._layout import arm_folder, cell_folder, group_by_attempt, is_skip
+from evostudy.pipeline.execution._worker import usable_cores
 from evostudy.pipeline.results import (
     MANIFEST,
     ResultError,
@@ -27,8 +30,13 @@ SETTLED: tuple[Status, ...] = ("completed", "timed_out")
 """Results that stand. Retrying a timeout until it passes would favour lucky runs."""
 _RESULTS = (*SETTLED, "failed")
 
+_BATCH = 500
+_MAX_CHECKERS = 4
 _INDEX_VERSION = 1
 """Raised when the summary or the checks change, so that every run is checked again."""
+
+_Folder = tuple[Path, str, dict[str, str]]
+"""A run on this machine, its path in the store, and the marks of its files."""
 
 
 class StoredRun(msgspec.Struct, array_like=True):
@@ -87,11 +95,19 @@ class Surveyor:
     changed in any way is read and checked again.
     """
 
-    def __init__(self, store: Store, copies: LocalCopies, root: Path, keep_index: bool) -> None:
+    def __init__(
+        self,
+        store: Store,
+        copies: LocalCopies,
+        root: Path,
+        keep_index: bool,
+        call_in_worker: Callable[..., list[StoredRun]],
+    ) -> None:
         self._store = store
         self._copies = copies
         self._root = root
         self._keep_index = keep_index
+        self._call_in_worker = call_in_worker
 
     def survey(self, cells: list[Cell], never_ran: bool = False) -> list[CellState]:
         """The states of one arm's cells. With `never_ran`, only skips count."""
@@ -153,30 +169,40 @@ class Surveyor:
 
     def _read(self, listed: dict[str, dict[str, str]]) -> dict[str, StoredRun]:
         self._copies.fetch(listed)
-        return {path: self._summarize(path, files) for path, files in listed.items()}
+        runs = [(self._copies.folder(path), path, files) for path, files in listed.items()]
+        if len(runs) < 4 * _BATCH:
+            return {run.path: run for run in _summarize_all(self._root, runs)}
+        batches = (runs[start : start + _BATCH] for start in range(0, len(runs), _BATCH))
+        with ThreadPoolExecutor(min(usable_cores(), _MAX_CHECKERS)) as threads:
+            summaries = threads.map(partial(self._call_in_worker, _summarize_all), batches)
+            return {run.path: run for batch in summaries for run in batch}
 
-    def _summarize(self, path: str, files: dict[str, str]) -> StoredRun:
-        summary = StoredRun(path, list(files), _fingerprint(files))
-        try:
-            run = open_run(path, read_folder(self._copies.folder(path)))
-        except ResultError as error:
-            summary.faults = [str(error)]
-            return summary
-        manifest = run.manifest
-        return msgspec.structs.replace(
-            summary,
-            status=manifest.status,
-            cell_id=manifest.runner.spec_digest,
-            manifest_sha256=run.manifest_sha256,
-            winner_sha256=manifest.winner
-            and digest_of([manifest.winner.x, manifest.winner.program]),
-            best=manifest.best and manifest.best.y,
-            dollars=manifest.usage and manifest.usage.dollars,
-            cause=manifest.cause,
-            can_continue=manifest.status not in SETTLED and manifest.runner.resumable,
-            inputs=manifest.runner.inputs,
-            faults=[str(finding) for finding in check_run(run) if finding.severity == "error"],
-        )
+
+def _summarize_all(_root: Path, runs: Sequence[_Folder]) -> list[StoredRun]:
+    return list(starmap(_summarize, runs))
+
+
+def _summarize(folder: Path, path: str, files: dict[str, str]) -> StoredRun:
+    summary = StoredRun(path, list(files), _fingerprint(files))
+    try:
+        run = open_run(path, read_folder(folder))
+    except ResultError as error:
+        summary.faults = [str(error)]
+        return summary
+    manifest = run.manifest
+    return msgspec.structs.replace(
+        summary,
+        status=manifest.status,
+        cell_id=manifest.runner.spec_digest,
+        manifest_sha256=run.manifest_sha256,
+        winner_sha256=manifest.winner and digest_of([manifest.winner.x, manifest.winner.program]),
+        best=manifest.best and manifest.best.y,
+        dollars=manifest.usage and manifest.usage.dollars,
+        cause=manifest.cause,
+        can_continue=manifest.status not in SETTLED and manifest.runner.resumable,
+        inputs=manifest.runner.inputs,
+        faults=[str(finding) for finding in check_run(run) if finding.severity == "error"],
+    )
 
 
 def _choose(cell: Cell, runs: list[StoredRun]) -> StoredRun | None:

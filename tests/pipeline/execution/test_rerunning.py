@@ -110,6 +110,16 @@ def test_damage_is_noticed_although_the_run_was_indexed(folder):
     assert faults == [["convergence.csv: does not match its checksum in run.json"], *[[]] * 7]
 
 
+def test_many_runs_are_checked_in_workers_with_the_same_result(folder, monkeypatch):
+    def runs():
+        with launch(str(folder / "study.yaml"), read_only=True) as opened:
+            return [state.run for state in opened.states()]
+
+    checked_here = runs()
+    monkeypatch.setattr("evostudy.pipeline.execution._survey._BATCH", 1)
+    assert runs() == checked_here
+
+
 def test_an_excluded_arm_is_skipped_unless_it_ran(folder):
     arms = ARMS | {"never": {"method": "cmaes"}, "twin": ARMS["random"]}
     excluded = {"de": "ran_before", "never": "superseded", "twin": "same_as_random"}
