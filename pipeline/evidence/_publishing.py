@@ -28,8 +28,17 @@ from evostudy.pipeline.evidence._final_test import (
 from evostudy.pipeline.evidence._plan import PLAN, encode_plan
 from evostudy.pipeline.evidence._record import RECORD, StudyRecord
 from evostudy.pipeline.execution import Launch
-from evostudy.pipeline.results import MANIFEST, ResultError, parse_manifest
+from evostudy.pipeline.results import MANIFEST, ResultError
 from evostudy.pipeline.storage import LocalStore, hash_file
+
+
+class _Checksums(msgspec.Struct):
+    """All that packing needs of a manifest, which decodes ten times faster than the whole."""
+
+    checksums: dict[str, str]
+
+
+_CHECKSUMS = msgspec.json.Decoder(_Checksums)
 
 
 def publish_bundle(launch: Launch) -> Bundle:
@@ -103,7 +112,7 @@ def _pack_runs(launch: Launch, final_files: dict[str, dict[str, bytes]], archive
             folder = launch.folder(run)
             manifest = _read_unchanged(folder / MANIFEST, run.manifest_sha256)
             pack(f"{path}/{MANIFEST}", manifest)
-            for name, digest in parse_manifest(manifest)[0].checksums.items():
+            for name, digest in _CHECKSUMS.decode(manifest).checksums.items():
                 pack(f"{path}/{name}", _read_unchanged(folder / name, digest))
             for name, content in sorted(final_files.get(path, {}).items()):
                 pack(f"{path}/{name}", content)

@@ -38,7 +38,8 @@ class LocalCopies:
         if self.are_remote and not self._outbox_lock.is_locked:
             self._outbox_lock.acquire()
         folder = (self._in_place or self._outbox) / run
-        folder.mkdir(parents=True)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        folder.mkdir()
         return folder
 
     def sync_journals(self, run: str) -> None:

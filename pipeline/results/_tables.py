@@ -57,7 +57,9 @@ def decode_table(content: bytes, name: str, text_columns: Iterable[str] = ()) ->
     except (pa.ArrowInvalid, UnicodeDecodeError) as error:
         cause = "it is not UTF-8" if b"\0" in header or isinstance(error, UnicodeError) else error
         raise ResultError(f"{name}: is not a CSV file with one header line: {cause}") from None
-    return _without_blanks(table.rename_columns(names), name)
+    return _without_blanks(
+        table if names == table.column_names else table.rename_columns(names), name
+    )
 
 
 def _decimal_point(content: bytes, name: str) -> str:

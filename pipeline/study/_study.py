@@ -82,7 +82,7 @@ class Arm(_Member):
         }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Cell:
     """One arm on one problem with one seed."""
 
@@ -90,7 +90,7 @@ class Cell:
     problem: StudyProblem
     seed: int
 
-    @property
+    @cached_property
     def id(self) -> str:
         """The digest of all that decides the result. Names, order and storage are no part of it."""
         parts = f"{self.arm.digest}:{self.problem.digest}:{self.seed}"
