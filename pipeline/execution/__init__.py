@@ -3,7 +3,7 @@
 from evostudy.pipeline.execution._attempt import Attempt, describe_error, salvaged, seal, supervise
 from evostudy.pipeline.execution._launch import Launch
 from evostudy.pipeline.execution._survey import CellState, StoredRun
-from evostudy.pipeline.execution._worker import Worker, WorkerDied, usable_cores
+from evostudy.pipeline.execution._worker import Worker, WorkerDied
 
 __all__ = [
     "Attempt",
@@ -16,5 +16,4 @@ __all__ = [
     "salvaged",
     "seal",
     "supervise",
-    "usable_cores",
 ]

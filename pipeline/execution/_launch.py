@@ -13,9 +13,8 @@ from evostudy.pipeline.execution._site import Order, Site, Verdict
 from evostudy.pipeline.execution._spending import Spending
 from evostudy.pipeline.execution._survey import CellState, StoredRun
 from evostudy.pipeline.results import Run, open_run, read_folder
-from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.storage import StorageError, open_store
-from evostudy.pipeline.study import Cell, Study
+from evostudy.pipeline.study import Cell, Study, located
 
 
 class Launch:
@@ -91,18 +90,13 @@ class Launch:
 
     def check_ready(self, due: list[CellState]) -> None:
         """Refuse before any work if some of it cannot be done."""
-        for arm in {state.cell.arm.name: state.cell.arm for state in due}.values():
-            if not arm.excluded:
-                try:
-                    arm.method.check_ready(self.study.root)
-                except Refusal as refusal:
-                    raise Refusal(f"arms.{arm.entry}: {refusal}") from None
         cells = [state.cell for state in due if not state.cell.arm.excluded]
+        for arm in {cell.arm.name: cell.arm for cell in cells}.values():
+            with located(f"arms.{arm.entry}"):
+                arm.method.check_ready(self.study.root)
         for problem in {cell.problem.name: cell.problem for cell in cells}.values():
-            try:
+            with located(f"problems.{problem.entry}"):
                 problem.spec.check_ready(self.study.root)
-            except Refusal as refusal:
-                raise Refusal(f"problems.{problem.entry}: {refusal}") from None
 
     def run(self, due: list[CellState]) -> Iterator[tuple[Cell, Verdict]]:
         """Run cells, yielding each as it ends. One that another launcher is on is waited for."""

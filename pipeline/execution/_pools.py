@@ -4,8 +4,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
 
+from evostudy.pipeline.cores import usable_cores
 from evostudy.pipeline.execution._site import Order, Site
-from evostudy.pipeline.execution._worker import usable_cores
 
 T = TypeVar("T")
 

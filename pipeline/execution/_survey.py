@@ -11,9 +11,9 @@ from pathlib import Path
 
 import msgspec
 
+from evostudy.pipeline.cores import usable_cores
 from evostudy.pipeline.execution._copies import LocalCopies
 from evostudy.pipeline.execution._layout import arm_folder, cell_folder, group_by_attempt, is_skip
-from evostudy.pipeline.execution._worker import usable_cores
 from evostudy.pipeline.results import (
     MANIFEST,
     ResultError,

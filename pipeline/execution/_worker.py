@@ -106,10 +106,6 @@ class Worker:
         self._last_words.close()
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def set_deadline(seconds: float | None) -> None:
     """In a worker: die after `seconds`, even inside compiled code. None lifts the deadline."""
     if seconds is None or _last_words_fd is None:

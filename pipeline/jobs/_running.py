@@ -16,7 +16,8 @@ import psutil
 from filelock import FileLock, Timeout
 
 from evostudy import native
-from evostudy.pipeline.execution import Attempt, Worker, salvaged, seal, supervise, usable_cores
+from evostudy.pipeline.cores import usable_cores
+from evostudy.pipeline.execution import Attempt, Worker, salvaged, seal, supervise
 from evostudy.pipeline.jobs._folder import STATE, Job
 from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.results import MANIFEST, NATIVE_WORKER, Outcome, RunError, parse_manifest

@@ -1,6 +1,6 @@
 """A study: from a YAML file and overrides to checked, typed objects and a list of cells."""
 
-from evostudy.pipeline.study._catalogue import METHODS, PROBLEMS
+from evostudy.pipeline.study._catalogue import METHODS, PROBLEMS, located
 from evostudy.pipeline.study._file import Execution, Mode, Schedule, StudyFile
 from evostudy.pipeline.study._finding import find_study, packaged_studies, studies_in
 from evostudy.pipeline.study._loading import load_study
@@ -22,6 +22,7 @@ __all__ = [
     "digest_of",
     "find_study",
     "load_study",
+    "located",
     "packaged_studies",
     "studies_in",
     "study_schema",

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from evostudy import load_run
 from evostudy.pipeline import jobs
-from evostudy.pipeline.execution import usable_cores
+from evostudy.pipeline.cores import usable_cores
 from evostudy.pipeline.jobs._request import resolve_request
 from evostudy.pipeline.settings import Refusal
 from tests.studies import is_running, start_command, wait_until

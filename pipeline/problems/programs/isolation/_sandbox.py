@@ -1,12 +1,12 @@
 """The caller's handle on isolation."""
 
-import os
 import re
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any, Self
 
+from evostudy.pipeline.cores import usable_cores
 from evostudy.pipeline.problems.programs.isolation._execution import Access, Execution, Limits
 from evostudy.pipeline.problems.programs.isolation._server import ForkEnds, Server
 from evostudy.pipeline.problems.programs.isolation._session import Session
@@ -59,7 +59,7 @@ class Sandbox:
             preload=list(preload),
             prelude=prelude,
         )
-        self._turns = threading.Semaphore(parallel or _usable_cores())
+        self._turns = threading.Semaphore(parallel or usable_cores())
         self._lock = threading.Lock()
         self._server: Server | None = None
         self._spares: list[ForkEnds] = []
@@ -131,7 +131,3 @@ def _common_libraries(source: str) -> set[str]:
         f"scipy.{part}" if package == "scipy" and part else "numpy.random"
         for package, part in _COMMON_LIBRARY.findall(source)
     }
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
