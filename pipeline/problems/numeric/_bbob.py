@@ -21,13 +21,16 @@ _RANGES = {"function": (1, 24), "instance": (1, 100_000), "dimension": (2, 1000)
 
 
 class Bbob(NumericProblem, frozen=True):
-    """One function, or with lists and ranges a whole suite of them."""
+    """The 24 noiseless BBOB functions: one, or with lists and ranges a suite."""
 
     kind = "bbob"
 
     dimension: Selection
+    """2 to 1,000. Here and below, a list or a text such as `1-5,8` makes a suite."""
     function: Selection = "all"
+    """1 to 24."""
     instance: Selection = 1
+    """1 to 100,000."""
 
     def __post_init__(self) -> None:
         if (size := math.prod(len(self._chosen(key)) for key in _RANGES)) > _MAX_SUITE:

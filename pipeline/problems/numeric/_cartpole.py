@@ -34,11 +34,17 @@ class Cartpole(NumericProblem, frozen=True):
     incidental = frozenset({"final_scenarios", "final_seed"})
 
     train_scenarios: Scenarios = 4
+    """How many the search sees; a multiple of 4."""
     validation_scenarios: Scenarios = 128
+    """How many pick a run's winner."""
     final_scenarios: Scenarios = 1024
+    """How many the final test has."""
     train_seed: DataSeed = 0
+    """Draws the training scenarios."""
     validation_seed: DataSeed = 0
+    """Draws the validation scenarios."""
     final_seed: DataSeed = 0
+    """Draws the final scenarios."""
 
     def scenario_seed(self, split: Split) -> int:
         """The generator's seed for a split. No choice of seeds makes two splits share one."""

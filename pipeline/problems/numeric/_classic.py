@@ -21,10 +21,15 @@ class _Classic(NumericProblem, frozen=True):
     """Every coordinate of the minimum."""
 
     dimension: Dimension
+    """The number of coordinates."""
     lower: Coordinates = -5.0
+    """A list, or one number for all coordinates."""
     upper: Coordinates = 5.0
+    """Likewise."""
     start: Coordinates | None = None
+    """The first point to evaluate."""
     integers: tuple[int, ...] = ()
+    """The coordinates, counted from 0, that take whole numbers."""
 
     def __post_init__(self) -> None:
         check_box(self.dimension, self.lower, self.upper, self.start, self.integers)

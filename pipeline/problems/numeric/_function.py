@@ -13,6 +13,7 @@ from evostudy.pipeline.problems.numeric._box import (
     check_box,
     per_coordinate,
 )
+from evostudy.pipeline.problems.numeric._called_programs import called_programs
 from evostudy.pipeline.problems.numeric._outputs import (
     Descriptor,
     Objective,
@@ -36,18 +37,23 @@ _EXTRAS = {"pykep": "routes", "sklearn": "trees"}
 
 
 class Function(NumericProblem, frozen=True):
-    """Functions of `x`, each named as `file.py:name`, over a box."""
+    """Your own function or simulator over a box: functions of `x`, named as `file.py:name`."""
 
     kind = "function"
     incidental = frozenset({"final", "final_files", "requires"})
 
     objective: str
+    """Gives the value to minimize; negate one to maximize it. NaN marks a point as invalid."""
     lower: Coordinates
+    """A list, or one number for all coordinates."""
     upper: Coordinates
+    """Likewise."""
     dimension: Dimension | None = None
     """Needed only when both bounds are single numbers."""
     integers: tuple[int, ...] = ()
+    """The coordinates, counted from 0, that take whole numbers."""
     start: Coordinates | None = None
+    """The first point to evaluate."""
     starts: list[list[float]] | str | None = None
     """Several starting points, or a function without arguments that returns them."""
     start_spread: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
@@ -55,24 +61,37 @@ class Function(NumericProblem, frozen=True):
     objectives: tuple[str | Objective, ...] = ("value",)
     """`objective` returns these, then any constraints of its own, the descriptors and the work."""
     weights: tuple[float, ...] | None = None
+    """Make one value of several objectives, for methods that minimize just one."""
     descriptors: tuple[Descriptor, ...] = ()
+    """Measures of behaviour with their ranges, for `map_elites`."""
     reference: Reference | None = None
+    """The `point` of the hypervolume, and optionally a `front` for IGD+."""
     constraints: str | None = None
+    """Gives one number or several, each feasible at or below zero."""
     constraint_names: tuple[str, ...] = ()
     """What `constraints` returns or, without that function, what `objective` returns of them."""
     constraint_count: Annotated[int, msgspec.Meta(ge=1, le=10_000)] | None = None
     """Gives each constraint a column of its own. Otherwise one column holds their violation."""
     validation: str | None = None
+    """Scores a run's best points again, outside the budget, to pick its winner."""
     shortlist: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 8
+    """How many points `validation` scores."""
     final: str | None = None
+    """Scores each run's winner, once, in the final test."""
     data: tuple[str, ...] = ()
+    """Files and folders that the search reads. A change in them reruns it."""
     final_files: tuple[str, ...] = msgspec.field(default=(), name="final_data")
+    """Files and folders that only `final` reads."""
     work: tuple[_WorkName, ...] = ()
     """Names for the counts that `objective` and `validation` return after their value."""
     optimum: Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)] | None = None
+    """The known minimum, for reports. No optimizer sees it."""
     decisions: tuple[str, ...] = ()
+    """A name for each coordinate, for tables."""
     decode: str | None = None
+    """Gives a dict of further columns for a point of a front or an archive."""
     compile: bool = True
+    """Whether Numba may compile the functions, where that cannot change their meaning."""
     parameters: dict[_Identifier, Any] = {}
     """Passed by keyword to those of the functions that take them."""
     requires: tuple[_Identifier, ...] = ()
@@ -174,13 +193,15 @@ class Function(NumericProblem, frozen=True):
     def sources(self, root: Path) -> set[Path]:
         code = {file for ref in self._search_references for file in reference_sources(root, ref)}
         data = _declared_files(root, self._data_files)
+        data |= called_programs(root, code, self.parameters)
         return code | data - _declared_files(root, self.final_files)
 
     def final_data(self, root: Path) -> FinalData | None:
         if self.final is None:
             return None
         files = _declared_files(root, self.final_files)
-        sources = files | reference_sources(root, self.final)
+        code = reference_sources(root, self.final)
+        sources = files | code | called_programs(root, code, self.parameters)
         return FinalData.of_function(root, self.final, PurePath(self.final).name, files, sources)
 
     @property

@@ -82,16 +82,18 @@ _MISSIONS = {
 
 
 class Gtop(NumericProblem, frozen=True):
-    """One mission, a list of them, or `all`."""
+    """ESA's interplanetary trajectory problems."""
 
     kind = "gtop"
 
     mission: str | list[str]
+    """A name such as `cassini1`, a list of them, or `all`."""
     planets: tuple[Planet, Planet, Planet, Planet, Planet] | None = None
     """TandEM's route, from 1 for Mercury to 6 for Saturn."""
     lower: list[float] | None = None
+    """Narrows one mission's standard box."""
     upper: list[float] | None = None
-    """With `lower`: a box inside one mission's standard box."""
+    """Likewise."""
 
     def __post_init__(self) -> None:
         if not self._names:

@@ -26,9 +26,13 @@ _FRONT_POINTS = 1000
 
 class _TradeOff(NumericProblem, frozen=True, kw_only=True):
     function: int
+    """Its number in the suite."""
     dimension: Dimension | None = None
+    """The default is the function's usual one."""
     weights: tuple[float, ...] | None = None
+    """Make one value of the objectives, for methods that minimize just one."""
     reference: Reference | None = None
+    """The `point` of the hypervolume, and optionally `front: analytic` for IGD+."""
 
     def __post_init__(self) -> None:
         count = len(self.outputs().objectives)
@@ -84,7 +88,7 @@ class _TradeOff(NumericProblem, frozen=True, kw_only=True):
 
 
 class Zdt(_TradeOff, frozen=True, kw_only=True):
-    """Two objectives. ZDT5 is missing because its variables are bits."""
+    """The ZDT functions, with two objectives. ZDT5 is missing because its variables are bits."""
 
     kind = "zdt"
 
@@ -110,12 +114,13 @@ class Zdt(_TradeOff, frozen=True, kw_only=True):
 
 
 class Dtlz(_TradeOff, frozen=True, kw_only=True):
-    """Any number of objectives."""
+    """The DTLZ functions, with any number of objectives."""
 
     kind = "dtlz"
 
     function: Annotated[int, msgspec.Meta(ge=1, le=7)]
     objectives: Annotated[int, msgspec.Meta(ge=2, le=MAX_OBJECTIVES)] = 3
+    """How many."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

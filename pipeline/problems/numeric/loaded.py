@@ -197,7 +197,8 @@ def as_numbers(result: Any, count: int | None, source: str) -> list[float]:
     real = all(isinstance(item, float) or _is_real(item) for item in items)
     if not real or count not in (None, len(items)):
         wanted = {None: "real numbers", 1: "one real number"}.get(count, f"{count} real numbers")
-        raise TypeError(f"{source} should return {wanted}, but returned {result!r:.200}")
+        advice = "; return NaN for a point that has no value" if result is None else ""
+        raise TypeError(f"{source} should return {wanted}, but returned {result!r:.200}{advice}")
     return [float(item) for item in items]
 
 

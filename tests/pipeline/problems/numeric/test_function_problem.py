@@ -93,3 +93,19 @@ def test_declared_final_data_is_keyed_by_content_and_hidden_from_the_search(tmp_
     }
     with pytest.raises(Refusal, match="does not exist"):
         problem("absent").check(tmp_path)
+
+
+def test_the_programs_that_the_code_starts_decide_its_results(tmp_path):
+    source = f"""
+        import subprocess, sys
+        def loss(x, solver):
+            "Unlike old.sh, this is quick."
+            subprocess.run(["./my sim", "out.txt", "/bin/sh", "{"x" * 300}"])
+            subprocess.run(f"{{sys.executable}} post.py {{x}} > out.txt", shell=True)
+    """
+    problem = problem_of(function(tmp_path, source, parameters={"solver": ["solve.jl"]}))
+    files = {"my sim": "\x7fELF", "post.py": "import helper", "helper.py": "", "solve.jl": ""}
+    for name, text in (files | {"out.txt": "1", "old.sh": ""}).items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "out.txt").chmod(0o777)
+    assert {file.name for file in problem.sources(tmp_path)} == {"model.py", *files}
