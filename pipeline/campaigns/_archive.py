@@ -7,7 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from evostudy.pipeline.campaigns._records import Candidate, Event, Exchange
-from evostudy.pipeline.results import encode_record, verified_payloads
+from evostudy.pipeline.results import encode_record, numbered_records, verified_payloads
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class Archive:
         """What the folder's journals hold. Those that are missing are created."""
         for name in (ARCHIVE, PROPOSAL_LOG, AGENT_LOG):
             (folder / name).touch()
-        payloads = verified_payloads((folder / ARCHIVE).read_bytes(), ARCHIVE)
+        payloads = verified_payloads((folder / ARCHIVE).read_bytes(), ARCHIVE, [_ARCHIVE_VERSION])
         revisions = (msgspec.json.decode(payload, type=Candidate) for payload in payloads)
         return cls(
             folder,
@@ -73,10 +73,5 @@ class Archive:
 
 
 def read_log(file: Path, kind: type[T]) -> list[T]:
-    """Only a last line without its line end may be torn."""
-    *lines, last = file.read_text("utf-8-sig", errors="replace").split("\n")
-    rows = [msgspec.json.decode(line, type=kind) for line in lines if line.strip()]
-    try:
-        return [*rows, msgspec.json.decode(last, type=kind)]
-    except msgspec.DecodeError:
-        return rows
+    """Raises `ResultError`."""
+    return [record for _, record in numbered_records(file.read_bytes(), file.name, kind)]

@@ -8,7 +8,7 @@ import msgspec
 from evostudy.pipeline.campaigns._archive import Archive
 from evostudy.pipeline.campaigns._methods import AgentCampaign, Campaign
 from evostudy.pipeline.campaigns._records import EventKind
-from evostudy.pipeline.campaigns._tables import ARTIFACTS, CONVERGENCE_COLUMNS, total, write_tables
+from evostudy.pipeline.campaigns._tables import ARTIFACTS, convergence_columns, total, write_tables
 from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.problems.structures import StructureProblem
 from evostudy.pipeline.redaction import redact
@@ -40,7 +40,7 @@ def conclude(
         known_evaluations_lower_bound=budget["l0_actual_evaluations"],
         feasible_results=len(passed),
         artifacts=dict(ARTIFACTS),
-        convergence_metrics=[*CONVERGENCE_COLUMNS[1:6], "best_quality"],
+        convergence_metrics=convergence_columns(archive)[1:],
         usage=usage,
         details={
             "strategy": method.strategy,

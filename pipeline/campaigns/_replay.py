@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-import msgspec
-
 from evostudy.pipeline.campaigns._archive import AGENT_LOG, read_log
 from evostudy.pipeline.campaigns._records import Exchange
 from evostudy.pipeline.etif import EventError, Usage
+from evostudy.pipeline.results import ResultError
 from evostudy.pipeline.scaffolds.models import (
     Client,
     Memo,
@@ -31,7 +30,7 @@ class AgentReplay(Model, frozen=True, tag="replay"):
             raise Refusal(f"there is nothing to replay: {log} does not exist")
         try:
             exchanges = read_log(log, Exchange)
-        except msgspec.DecodeError as error:
+        except ResultError as error:
             raise Refusal(f"{log} is not the {AGENT_LOG} of an evostudy run: {error}") from None
         if not exchanges:
             raise Refusal(f"there is nothing to replay: {log} holds no reply")

@@ -33,7 +33,7 @@ _PROMOTION_COLUMNS = (
     *("variant_key", "l0_estimated_score", "l1_score", "surrogate_gap", "l1_threshold_passed"),
     *("failure", *_WORK, "role", "violation", "threshold"),
 )
-CONVERGENCE_COLUMNS = (
+_CONVERGENCE_COLUMNS = (
     *("accepted_candidates", "best_l0", "best_l1", "l1_promotions", "niches"),
     *("cumulative_worker_seconds", "evaluations", "elapsed_seconds", "best_quality"),
 )
@@ -46,12 +46,18 @@ def write_tables(archive: Archive, threshold: float | None) -> None:
     tables = {
         "archive_csv": (_ARCHIVE_COLUMNS, list(map(_archive_row, candidates))),
         "promotions": (_PROMOTION_COLUMNS, list(_promotion_rows(candidates, threshold))),
-        "convergence": (CONVERGENCE_COLUMNS, list(_convergence_rows(archive))),
+        "convergence": (convergence_columns(archive), list(_convergence_rows(archive))),
     }
     for role, (fixed, rows) in tables.items():
         names = dict.fromkeys([*fixed, *(name for row in rows for name in row)])
         columns = {name: [_as_cell(row.get(name)) for row in rows] for name in names}
         write_table(archive.folder / ARTIFACTS[role], columns)
+
+
+def convergence_columns(archive: Archive) -> list[str]:
+    """What was spent on a language model has columns only where one answered."""
+    is_paid = any(exchange.response.usage for exchange in archive.exchanges)
+    return [*_CONVERGENCE_COLUMNS, *(("model_calls", "tokens", "dollars") if is_paid else ())]
 
 
 def total(parts: Iterable[Number | None]) -> Number | None:
@@ -115,6 +121,7 @@ def _convergence_rows(archive: Archive) -> Iterator[Row]:
 
     row: Row = {"best_l0": None, "best_l1": None}
     niches: set[str | None] = set()
+    has_spending = "dollars" in convergence_columns(archive)
     for number, found in enumerate(archive.candidates.values(), 1):
         refined, asked = promoted[number], calls[number]
         seconds = [found.l0.worker_seconds, *(one.l1.worker_seconds for one in refined if one.l1)]
@@ -124,7 +131,7 @@ def _convergence_rows(archive: Archive) -> Iterator[Row]:
             "evaluations": [found.l0.actual_evaluations],
             "elapsed_seconds": [*seconds, *(call.latency_seconds for call in asked)],
         }
-        if any(exchange.response.usage for exchange in archive.exchanges):
+        if has_spending:
             added["model_calls"] = [len(asked)]
             added["tokens"] = [call.response.spent.total_tokens for call in asked]
             added["dollars"] = [call.response.spent.cost_usd for call in asked]

@@ -1,23 +1,33 @@
 """A job's folder and its `job.json`."""
 
-import json
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 import psutil
 from filelock import FileLock
 
 from evostudy.pipeline.jobs._request import MAX_FILE_BYTES, JobRequest, resolve_request
-from evostudy.pipeline.results import MANIFEST, Status
+from evostudy.pipeline.results import (
+    MANIFEST,
+    ResultError,
+    Run,
+    Status,
+    open_run,
+    parse_json,
+    read_folder,
+)
 from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.storage import LocalStore
 
+T = TypeVar("T")
+
 STATE = "job.json"
+PROGRESS = "progress.json"
 
 _RESOLVED = "resolved.json"
 
@@ -41,15 +51,21 @@ class Job:
 
     @cached_property
     def request(self) -> JobRequest:
-        return msgspec.json.decode((self.folder / _RESOLVED).read_bytes(), type=JobRequest)
+        return self._read(_RESOLVED, JobRequest)
 
     @property
     def state(self) -> JobState:
-        return msgspec.json.decode((self.folder / STATE).read_bytes(), type=JobState)
+        return self._read(STATE, JobState)
 
     @property
     def has_result(self) -> bool:
         return (self.folder / MANIFEST).exists()
+
+    def result(self) -> Run:
+        try:
+            return open_run(str(self.folder), read_folder(self.folder))
+        except ResultError as error:
+            raise ResultError(f"{self.folder}/{error}") from None
 
     def update(self, **changes: Any) -> None:
         """For the holder of `supervision`."""
@@ -71,15 +87,25 @@ class Job:
 
     def describe(self) -> dict[str, Any]:
         """The state, with the progress and the result if there are any."""
-        files = LocalStore(self.folder)
-        progress, result = (files.read_if_present(name) for name in ("progress.json", MANIFEST))
+        has_progress = (self.folder / PROGRESS).exists()
         return {
             **msgspec.to_builtins(self.state),
             "request_key": self.request.request_key,
             "path": str(self.folder),
-            "progress": progress and json.loads(progress),
-            "result": result and json.loads(result),
+            "progress": self._read(PROGRESS, dict) if has_progress else None,
+            "result": self.result().fields if self.has_result else None,
         }
+
+    def _read(self, name: str, kind: type[T]) -> T:
+        try:
+            return msgspec.convert(parse_json(read_folder(self.folder)(name)), kind)
+        except ValueError as error:
+            advice = (
+                "run: evostudy jobs repair"
+                if name == PROGRESS
+                else "restore it, or move its folder"
+            )
+            raise ResultError(f"{self.folder / name} is damaged ({error}); {advice}") from None
 
 
 def submit_job(jobs_folder: Path, file: Path) -> Job:

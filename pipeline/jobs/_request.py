@@ -1,9 +1,8 @@
 """The job file, and what it asks of the runner."""
 
 import hashlib
-import json
-from collections import Counter
-from typing import Annotated, Any, Literal
+import re
+from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 import msgspec
 from msgspec import Meta
@@ -12,7 +11,8 @@ from evostudy.pipeline.methods import Budget, Method
 from evostudy.pipeline.optimizers import OPTIMIZERS
 from evostudy.pipeline.problems import Problem
 from evostudy.pipeline.problems.numeric import NUMERIC_PROBLEMS, NumericProblem
-from evostudy.pipeline.settings import Count, Refusal, Settings, parse_settings
+from evostudy.pipeline.results import parse_json, with_remedy
+from evostudy.pipeline.settings import Count, Refusal, Settings, describe_unknown, parse_settings
 from evostudy.pipeline.study import digest_of
 
 MAX_FILE_BYTES = 2 << 20
@@ -132,12 +132,18 @@ class JobRequest(Settings, frozen=True):
 def resolve_request(content: bytes) -> JobRequest:
     """A checked request with every default filled in and its bounds written out."""
     if len(content) > MAX_FILE_BYTES:
-        raise Refusal(f"the job file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+        raise Refusal(
+            f"the job file is over the limit of {MAX_FILE_BYTES >> 20} MiB; "
+            "equal bounds can be written once, with broadcast: true"
+        )
     try:
-        fields = json.loads(content, object_pairs_hook=_without_repeats)
-    except (ValueError, RecursionError) as error:
-        raise Refusal(f"the job file is not valid JSON: {error}") from None
-    given = parse_settings(fields, JobRequest, "job")
+        fields = parse_json(content)
+    except ValueError as error:
+        raise Refusal(f"the job file {error}") from None
+    try:
+        given = parse_settings(fields, JobRequest, "job")
+    except Refusal as refusal:
+        raise Refusal(_with_choices(with_remedy(str(refusal)))) from None
     dimension, replace = given.problem.config.dimension, msgspec.structs.replace
     usual = 9 + 3 * dimension if given.optimizer.kind == "biteopt" else 31
     request = replace(
@@ -160,6 +166,15 @@ def resolve_request(content: bytes) -> JobRequest:
     return request
 
 
+def _with_choices(complaint: str) -> str:
+    if not (unknown := re.fullmatch(r"job\.([\w.]+): Invalid enum value '(.*)'", complaint)):
+        return complaint
+    kind: Any = JobRequest
+    for key in unknown[1].split("."):
+        kind = get_type_hints(kind)[key]
+    return f"job.{unknown[1]}: {describe_unknown('value', unknown[2], get_args(kind))}"
+
+
 def _written_out(bounds: Bounds, dimension: int) -> Bounds:
     lower, upper = [
         side * dimension if bounds.broadcast and len(side) == 1 else side
@@ -171,10 +186,3 @@ def _written_out(bounds: Bounds, dimension: int) -> Bounds:
             "or one each with broadcast: true"
         )
     return Bounds(lower, upper)
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    for key, count in Counter(key for key, _ in pairs).items():
-        if count > 1:
-            raise ValueError(f"the key '{key}' is repeated")
-    return dict(pairs)

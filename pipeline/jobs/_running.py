@@ -18,12 +18,18 @@ from filelock import FileLock, Timeout
 from evostudy import native
 from evostudy.pipeline.cores import usable_cores
 from evostudy.pipeline.execution import Attempt, Worker, salvaged, seal, supervise
-from evostudy.pipeline.jobs._folder import STATE, Job
+from evostudy.pipeline.jobs._folder import PROGRESS, STATE, Job
 from evostudy.pipeline.methods import RunRequest
-from evostudy.pipeline.results import MANIFEST, NATIVE_WORKER, Outcome, RunError, parse_manifest
-from evostudy.pipeline.storage import write_whole
+from evostudy.pipeline.results import MANIFEST, NATIVE_WORKER, Outcome, RunError
+from evostudy.pipeline.storage import LocalStore, write_whole
 
 _CANCEL_REQUEST = "cancel.request"
+_PROGRESS_KEYS = (
+    "completed_retries",
+    "known_evaluations_lower_bound",
+    "accounting_complete",
+    "spec_digest",
+)
 _POLL_SECONDS = 0.1
 _START_SECONDS = 60
 
@@ -79,6 +85,7 @@ def repair_job(job: Job) -> bool:
     with suppress(Timeout), job.supervision():
         state = job.state
         if state.finished_at is not None:
+            _rebuild_progress(job)
             return True
         is_starting = state.state in ("submitted", "starting") and not _is_cancelled(job)
         if job.living_worker() or (
@@ -157,9 +164,21 @@ def _seal_without_worker(job: Job) -> None:
 
 
 def _finish(job: Job) -> None:
-    result = job.folder / MANIFEST
-    status = parse_manifest(result.read_bytes())[0].status
-    job.update(state=status, finished_at=result.stat().st_mtime, worker=None)
+    _rebuild_progress(job)
+    ended = (job.folder / MANIFEST).stat().st_mtime
+    job.update(state=job.result().manifest.status, finished_at=ended, worker=None)
+
+
+def _rebuild_progress(job: Job) -> None:
+    """A kill can leave the snapshot behind the journal, or claiming a count that was lost."""
+    result = job.result()
+    if PROGRESS in result.manifest.checksums:  # It was once sealed with the result.
+        return
+    snapshot = {key: result.fields["runner"].get(key) for key in _PROGRESS_KEYS}
+    snapshot["elapsed_seconds"] = result.manifest.elapsed_seconds
+    content, files = msgspec.json.encode(snapshot) + b"\n", LocalStore(job.folder)
+    if files.read_if_present(PROGRESS) != content:
+        files.write(PROGRESS, content)
 
 
 def _is_cancelled(job: Job, now: bool = False) -> bool:
@@ -192,7 +211,7 @@ def _attempt(job: Job) -> Attempt:
             "data": None,
             "initialization": "uniform",
         },
-        passing_files=frozenset({STATE, _CANCEL_REQUEST}),
+        passing_files=frozenset({STATE, PROGRESS, _CANCEL_REQUEST}),
     )
 
 

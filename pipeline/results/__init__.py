@@ -10,15 +10,16 @@ from evostudy.pipeline.results._extras import (
 )
 from evostudy.pipeline.results._figures import Extras, Figure, Layer
 from evostudy.pipeline.results._findings import Finding, as_finding
-from evostudy.pipeline.results._journal import encode_record, verified_payloads
+from evostudy.pipeline.results._journal import encode_record, numbered_records, verified_payloads
+from evostudy.pipeline.results._json import parse_json, with_remedy
 from evostudy.pipeline.results._manifest import (
     MANIFEST,
     NATIVE_WORKER,
     SCHEMA_VERSION,
     Manifest,
+    NotAManifest,
     ResultError,
     encode_manifest,
-    parse_manifest,
 )
 from evostudy.pipeline.results._outcome import (
     Best,
@@ -48,6 +49,7 @@ __all__ = [
     "FinishedRun",
     "Layer",
     "Manifest",
+    "NotAManifest",
     "Outcome",
     "ReadFile",
     "ResultError",
@@ -63,11 +65,13 @@ __all__ = [
     "encode_record",
     "encode_table",
     "figure_marks",
+    "numbered_records",
     "open_run",
-    "parse_manifest",
+    "parse_json",
     "read_folder",
     "require_inside",
     "verified_payloads",
     "with_extras",
+    "with_remedy",
     "write_table",
 ]

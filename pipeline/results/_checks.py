@@ -14,6 +14,7 @@ from evostudy.pipeline.results._tables import decode_table
 
 _REQUIRED = ("tutorial", "formulation", "seed", "workers", "requested_evaluations", "artifacts")
 _EXPECTED = ("status", "command", "elapsed_seconds", "objectives", "descriptors")
+_CHUNK_BYTES = 1 << 16
 _COUNTS = ("requested_evaluations", "actual_evaluations", "feasible_results", "elapsed_seconds")
 
 
@@ -42,7 +43,7 @@ def _contradictions(run: Run) -> Iterator[str]:
     manifest, runner = run.manifest, run.manifest.runner
     actual = manifest.actual_evaluations
     if is_edited(run.fields):
-        yield "was changed after the run ended"
+        yield "was changed after the run ended; restore the original"
     for key in _COUNTS:
         if (count := getattr(manifest, key)) is not None and not 0 <= count < math.inf:
             yield f"{key} is {count}"
@@ -90,15 +91,22 @@ def _remarks(run: Run) -> Iterator[str]:
 
 
 def _check_file(run: Run, path: str, roles: list[str]) -> Iterator[Finding]:
-    content = run.read(path)
     expected = run.manifest.checksums.get(path)
-    if expected is not None and hashlib.sha256(content).hexdigest() != expected:
-        raise ResultError(f"does not match its checksum in {MANIFEST}")
-    if roles and path.endswith(".csv") and content.strip():
+    with run.open(path) as file:
+        digest = hashlib.sha256(start := file.read(_CHUNK_BYTES))
+        while expected is not None and (chunk := file.read(_CHUNK_BYTES)):
+            digest.update(chunk)
+    if expected is not None and digest.hexdigest() != expected:
+        raise ResultError(f"does not match its checksum in {MANIFEST}; restore the original")
+    is_table = path.endswith(".csv") and bool(start.strip())
+    if not roles or not (is_table or (path.endswith(".jsonl") and is_checksummed(start))):
+        return
+    content = start if len(start) < _CHUNK_BYTES else run.read(path)
+    if is_table:
         from evostudy.pipeline.results._table_checks import check_table
 
         for severity, message in check_table(run.manifest, roles[0], decode_table(content, path)):
             yield Finding(severity, path, message)
-    elif roles and path.endswith(".jsonl") and is_checksummed(content):
+    else:
         for _ in verified_payloads(content, path):
             pass

@@ -16,6 +16,6 @@ class Finding(NamedTuple):
         return f"{self.file}: {self.message}"
 
 
-def as_finding(error: Exception, file: str) -> Finding:
+def as_finding(error: Exception | str, file: str) -> Finding:
     """An error whose message may already start with the file's name."""
-    return Finding("error", file, str(error).removeprefix(file).lstrip(": "))
+    return Finding("error", file, str(error).removeprefix(file).lstrip(":, "))

@@ -1,11 +1,18 @@
-"""Checksummed journals, such as `retries.jsonl` and `archive.jsonl`."""
+"""Append-only JSON Lines, plain or checksummed as `retries.jsonl` and `archive.jsonl` are."""
 
+import codecs
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import TypeVar
 
 import msgspec
 
 from evostudy.pipeline.results._manifest import ResultError
+
+T = TypeVar("T")
+
+_VERSIONS = (1, 2)
+"""Of the envelope: that of `retries.jsonl`, and that of `archive.jsonl`."""
 
 
 class _Envelope(msgspec.Struct):
@@ -15,28 +22,43 @@ class _Envelope(msgspec.Struct):
 
 
 def encode_record(payload: object, schema_version: int = 1) -> bytes:
-    """One line of a journal."""
+    """One line of a checksummed journal."""
     text = msgspec.json.encode(payload)
     envelope = _Envelope(schema_version, hashlib.sha256(text).hexdigest(), text.decode())
     return msgspec.json.encode(envelope) + b"\n"
 
 
-def is_checksummed(content: bytes) -> bool:
-    return b'"payload_json"' in content.lstrip().partition(b"\n")[0]
+def is_checksummed(start: bytes) -> bool:
+    """Judged by a journal's first bytes."""
+    return b'"payload_json"' in start.lstrip().partition(b"\n")[0]
 
 
-def verified_payloads(content: bytes, name: str) -> Iterator[str]:
-    """Each record's JSON. Only a last line without its line end may be torn."""
-    lines = content.removeprefix(b"\xef\xbb\xbf").split(b"\n")
+def numbered_records(content: bytes, name: str, kind: type[T]) -> Iterator[tuple[int, T]]:
+    """Each line's number and record. Only a last line without its line end may be torn."""
+    decode = msgspec.json.Decoder(kind).decode
+    lines = content.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         try:
-            envelope = msgspec.json.decode(line, type=_Envelope)
-        except msgspec.DecodeError as error:
-            if number == len(lines):
+            record = decode(line)
+        except (ValueError, RecursionError) as error:
+            if not (line.endswith((b"\n", b"\r")) or isinstance(error, msgspec.ValidationError)):
                 return
             raise ResultError(f"{name}: line {number} is no record: {error}") from None
+        yield number, record
+
+
+def verified_payloads(
+    content: bytes, name: str, versions: Collection[int] = _VERSIONS
+) -> Iterator[str]:
+    """The JSON of each record in a checksummed journal, whose envelopes have one of `versions`."""
+    for number, envelope in numbered_records(content, name, _Envelope):
+        if envelope.schema_version not in versions:
+            raise ResultError(
+                f"{name}: line {number} has the unknown schema_version {envelope.schema_version}; "
+                "upgrade evostudy if a later release wrote it"
+            )
         if hashlib.sha256(envelope.payload_json.encode()).hexdigest() != envelope.checksum:
             raise ResultError(f"{name}: line {number} does not match its checksum")
         yield envelope.payload_json

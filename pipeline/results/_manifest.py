@@ -1,12 +1,12 @@
 """`run.json`: schema v1, as we write it and as other producers do."""
 
 import hashlib
-import json
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from evostudy.pipeline.results._figures import Extras
+from evostudy.pipeline.results._json import parse_json, with_remedy
 from evostudy.pipeline.results._outcome import Column, RunError, Status, Usage, Winner
 
 MANIFEST = "run.json"
@@ -14,12 +14,18 @@ SCHEMA_VERSION = 1
 NATIVE_WORKER = "fcmaes-native-worker"
 """The `tutorial` of a single native job."""
 MAX_MANIFEST_BYTES = 64 << 20
+MAX_TABLE_BYTES = 2 << 30
+"""Also for a checksummed journal. Files that are only hashed have no limit."""
 
 _OUR_KEYS = {"best", "winner", "optimum", "extras", "usage", "error", "checksums", "runner"}
 
 
 class ResultError(ValueError):
     """A stored result that cannot be read, or that contradicts itself."""
+
+
+class NotAManifest(ResultError):
+    """A `run.json` that does not claim to follow the schema. Other programs use the name too."""
 
 
 class Artifact(msgspec.Struct):
@@ -102,48 +108,64 @@ class Manifest(msgspec.Struct, kw_only=True):
 
 def encode_manifest(fields: dict[str, Any]) -> bytes:
     """The bytes of a `run.json`, sealed with a digest so that a later edit shows."""
-    sealed = {**fields, "manifest_digest": _digest(msgspec.json.encode(fields))}
+    plain = msgspec.json.decode(msgspec.json.encode(fields))
+    sealed = {**plain, "manifest_digest": _digest(plain, "sorted")}
     return msgspec.json.format(msgspec.json.encode(sealed), indent=1) + b"\n"
 
 
 def parse_manifest(content: bytes) -> tuple[Manifest, dict[str, Any]]:
     """The typed manifest, and every key as the file has it."""
-    if len(content) > MAX_MANIFEST_BYTES:
-        raise ResultError(f"{MANIFEST}: is larger than the limit of {MAX_MANIFEST_BYTES >> 20} MiB")
+    require_size(MANIFEST, len(content))
     try:
-        fields = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise ResultError(f"{MANIFEST}: is not valid JSON: {error}") from None
+        fields = parse_json(content)
+    except ValueError as error:
+        raise ResultError(f"{MANIFEST}: {error}") from None
     if not isinstance(fields, dict):
         raise ResultError(f"{MANIFEST}: should hold one JSON object")
     version = fields.get("schema_version")
     if version != SCHEMA_VERSION or version is True:
-        raise ResultError(f"{MANIFEST}: has schema_version {version!r}; only version 1 is defined")
+        kind = ResultError if fields.keys() & {"tutorial", "manifest_digest"} else NotAManifest
+        raise kind(
+            f"{MANIFEST}: has schema_version {version!r:.80}, where only the number 1 is defined; "
+            "correct it, or upgrade evostudy if a later release wrote it"
+        )
     try:
         stated = {key: value for key, value in fields.items() if value is not None}
         if "manifest_digest" not in fields and fields.get("tutorial") != NATIVE_WORKER:
             # Other producers may use these names for something else.
             stated = {key: value for key, value in stated.items() if _fits(key, value)}
         return msgspec.convert(stated, Manifest, strict=False), fields
-    except msgspec.ValidationError as error:
-        raise ResultError(f"{MANIFEST}: {error}") from None
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise ResultError(f"{MANIFEST}: {with_remedy(str(error))}") from None
+
+
+def require_size(path: str, size: int) -> None:
+    """Refuse a run's file that is too large to be read whole."""
+    limit = MAX_MANIFEST_BYTES if path == MANIFEST else MAX_TABLE_BYTES
+    if size > limit:
+        advice = "move its bulk to a linked file" if path == MANIFEST else "split it"
+        raise ResultError(f"{path}: is over the limit of {limit >> 20:,} MiB; {advice}")
 
 
 def is_edited(fields: dict[str, Any]) -> bool:
     """Whether a sealed manifest differs from what was sealed."""
     rest = dict(fields)
     seal = rest.pop("manifest_digest", None)
-    return seal is not None and seal != _digest(msgspec.json.encode(rest))
+    try:
+        # The first seals depended on the order of the keys.
+        return seal is not None and seal != _digest(rest, "sorted") and seal != _digest(rest, None)
+    except UnicodeError:  # Half a surrogate pair, which we never write.
+        return True
 
 
 def _fits(key: str, value: object) -> bool:
     try:
         if key in _OUR_KEYS:
             msgspec.convert({"schema_version": SCHEMA_VERSION, key: value}, Manifest, strict=False)
-    except msgspec.ValidationError:
+    except (msgspec.ValidationError, UnicodeError):
         return False
     return True
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def _digest(fields: dict[str, Any], order: Literal["sorted"] | None) -> str:
+    return hashlib.sha256(msgspec.json.encode(fields, order=order)).hexdigest()

@@ -14,7 +14,10 @@ Faults = Iterator[tuple[Literal["error", "warning"], str]]
 
 _NUMBER = re.compile(r"(-?\d+([.,]\d+)?([eE][-+]?\d+)?|-?inf|nan)?", re.ASCII | re.IGNORECASE)
 _AXES = ["evaluations", "elapsed_seconds"]
-_ROUTE_SEARCH_AXIS = "accepted_candidates"
+_ROUTE_SEARCH_COLUMNS = [
+    *("accepted_candidates", "best_l0", "best_l1"),
+    *("l1_promotions", "niches", "cumulative_worker_seconds"),
+]
 _STANDARD_METRICS = {
     *("best_quality", "feasible_population", "pareto_population"),
     *("coverage", "qd_score", "invalid_fraction"),
@@ -57,15 +60,15 @@ def numbers(table: pa.Table, column: str) -> NDArray[np.float64]:
 
 def _check_convergence(manifest: Manifest, table: pa.Table) -> Faults:
     names = table.column_names
-    if names[:1] == [_ROUTE_SEARCH_AXIS]:
-        return
-    if names[:2] != _AXES:
+    is_route_search = names[:1] == _ROUTE_SEARCH_COLUMNS[:1]
+    if names[:2] != _AXES and not is_route_search:
         yield "warning", f"starts with {','.join(names[:2])}, not with {','.join(_AXES)}"
         return
-    declared = {*_STANDARD_METRICS, *manifest.convergence_metrics}
-    if undeclared := [name for name in names[2:] if name not in declared]:
+    standard = _ROUTE_SEARCH_COLUMNS if is_route_search else _STANDARD_METRICS
+    declared = {*_AXES, *standard, *manifest.convergence_metrics}
+    if undeclared := [name for name in names if name not in declared]:
         yield "warning", f"has {', '.join(undeclared)}, which convergence_metrics does not name"
-    if not table.num_rows:
+    if is_route_search or not table.num_rows:
         return
     evaluations = numbers(table, "evaluations")
     quality = numbers(table, "best_quality") if "best_quality" in names else None

@@ -22,8 +22,20 @@ def encode_table(columns: Mapping[str, Any]) -> bytes:
     from pyarrow import csv
 
     sink = pa.BufferOutputStream()
-    csv.write_csv(pa.table(dict(columns)), sink, csv.WriteOptions(quoting_header="none"))
+    table = pa.table({name: _wrapped(values) for name, values in columns.items()})
+    csv.write_csv(table, sink, csv.WriteOptions(quoting_header="none"))
     return bytes(sink.getvalue())
+
+
+def _wrapped(values: Any) -> Any:
+    """Arrow's own conversion imports pandas if it can, which takes longer than most searches."""
+    import numpy as np
+    import pyarrow as pa
+
+    if type(values) is not np.ndarray or values.ndim != 1 or values.dtype not in (float, int):
+        return values
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
 def write_table(path: Path, columns: Mapping[str, Any]) -> None:

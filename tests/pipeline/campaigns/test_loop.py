@@ -184,3 +184,24 @@ def test_a_published_run_has_no_key_or_general_column_that_ours_lacks(tmp_path):
     for role in ("archive_csv", "promotions", "convergence"):
         lacking = set(theirs.table(role).column_names) - set(ours.table(role).column_names)
         assert lacking <= {"fixed_mass_score_l0", "flight_days"}
+
+
+def test_a_structure_that_looks_like_a_number_is_read_back_as_text(tmp_path):
+    result = run_campaign(tmp_path, problem={"parameters": {"letters": "01"}})
+    stored = [revision["variant_key"] for revision in result.revisions()]
+    assert list(result.scores()) == list(dict.fromkeys(stored))
+    assert any(name.startswith("0") for name in stored)
+
+
+@given(
+    st.sampled_from(["method", "share", "population", "retries", "other"]),
+    st.none() | st.integers() | st.floats() | st.sampled_from(["de", "1e4", "", [], {}]),
+)
+def test_any_stage_is_parsed_or_refused_by_its_place(key, value):
+    try:
+        (stage,) = parse_stages(L0(optimizers=[{"method": "de", key: value}]))
+    except Refusal as refusal:
+        is_right = str(refusal).startswith("l0.optimizers[0]")
+    else:
+        is_right = stage.optimizer.name == "de" and stage.share > 0
+    assert is_right

@@ -4,11 +4,12 @@ import json
 import os
 import signal
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evostudy import load_run
+from evostudy import ResultError, load_run
 from evostudy.pipeline import jobs
 from evostudy.pipeline.cores import usable_cores
 from evostudy.pipeline.jobs._request import resolve_request
@@ -71,6 +72,9 @@ def result(job):
     assert jobs.wait_for_job(job, 60)
     run = load_run(job.folder, strict=True)
     assert job.state.state == run.manifest.status
+    progress = job.describe()["progress"]
+    assert progress.pop("elapsed_seconds") == run.manifest.elapsed_seconds
+    assert progress.items() <= run.fields["runner"].items()
     return run.fields
 
 
@@ -107,6 +111,8 @@ def test_a_job_writes_the_native_profile(tmp_path):
         "evostudy",
     )
     assert (runner["completed_retries"], job.describe()["progress"]["completed_retries"]) == (3, 3)
+    (job.folder / "progress.json").unlink()
+    assert result(job) == run
 
 
 def test_biteopt_keeps_its_hard_cap_inside_a_narrowed_box(tmp_path):
@@ -139,6 +145,11 @@ def test_a_key_names_one_experiment(tmp_path):
         ({"request_key": "é" * 101}, "200 bytes"),
         ({"budget.evaluation_limit_mode": "hard"}, "de needs the evaluation_limit_mode 'soft'"),
         ({"budget.retries": 0}, "retries"),
+        ({"optimizer.kind": "DE"}, "did you mean 'de'"),
+        ({"problem.id": "sphere"}, "did you mean 'benchmark.sphere'"),
+        ({"request_key": 2026}, "request_key.*double quotes"),
+        ({"request_key": None}, "request_key.*double quotes"),
+        ({"budget.retries": "10_000"}, "retries.*plain digits"),
         ({"problem.bounds.broadcast": False}, "3 numbers each"),
         ({"problem.bounds.lower": [6]}, "lower"),
         ({"problem.config.dimension": 1}, "at least 2"),
@@ -155,7 +166,9 @@ def test_a_job_file_as_people_save_it():
     clean = job_text()
     for saved in ("\ufeff" + clean, clean.replace("\n", "\r\n"), clean.replace("10000", "1e4")):
         assert resolve_request(saved.encode()) == resolve_request(clean.encode())
-    with pytest.raises(Refusal, match="'retries' is repeated"):
+    with pytest.raises(Refusal, match="write numbers without _"):
+        resolve_request(clean.replace("10000", "10_000").encode())
+    with pytest.raises(Refusal, match="repeats the key 'retries'"):
         resolve_request(clean.replace('"retries": 3', '"retries": 3, "retries": 4').encode())
 
 
@@ -176,10 +189,29 @@ def test_a_job_file_as_people_save_it():
 )
 def test_any_value_resolves_or_is_refused(path, value):
     try:
-        digest = resolve_request(job_text({path: value}).encode()).spec_digest
+        request = resolve_request(job_text({path: value}).encode())
     except Refusal as refusal:
-        digest = str(refusal)
-    assert digest
+        is_right = str(refusal).startswith(("job", "problem", "optimizer"))
+    else:
+        is_right = resolve_request(msgspec.json.encode(request)) == request
+    assert is_right
+
+
+def test_any_text_is_a_key_and_keys_that_look_alike_name_different_jobs(tmp_path):
+    (folder := tmp_path / "mes études [1]").mkdir()
+    keys = ["no", "null", "1e4", "Été 1", "été 1", "../up"]
+    submitted = [submit(folder, {"request_key": key}) for key in keys]
+    assert [jobs.open_job(folder / "evostudy-jobs", key) for key in keys] == submitted
+    assert len(set(submitted)) == len(keys)
+
+
+def test_a_damaged_state_is_named_and_one_saved_by_an_editor_is_read(tmp_path):
+    file = submit(tmp_path).folder / "job.json"
+    file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes())
+    assert [job.state.state for job in jobs.list_jobs(file.parents[1])] == ["submitted"]
+    file.write_bytes(b"")
+    with pytest.raises(ResultError, match=r"job\.json is damaged.*restore it"):
+        jobs.list_jobs(file.parents[1])
 
 
 @pytest.mark.parametrize("now", [False, True])

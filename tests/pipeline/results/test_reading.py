@@ -3,12 +3,22 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evostudy import ResultError, compare, load_run, validate
-from evostudy.pipeline.results import decode_table, encode_manifest, encode_record, encode_table
+from evostudy import Refusal, ResultError, compare, load_run, validate
+from evostudy.pipeline.results import (
+    check_run,
+    decode_table,
+    encode_manifest,
+    encode_record,
+    encode_table,
+    open_run,
+    parse_json,
+    verified_payloads,
+)
 
 MANIFEST = {
     "schema_version": 1,
@@ -27,6 +37,11 @@ MANIFEST = {
 PARETO = "point_id,feasible,selected,objective_a,constraint_c,decision_0\n0,1,1,0.25,-1,1e-7\n1,0,0,1.5,2,3\n"
 ARCHIVE = "niche_id,grid_x,grid_y,quality_train,descriptor_a_train,visit_count,decision_0\n"
 SKIPPED = {"status": "skipped", "reason": "why", "actual_evaluations": None, "artifacts": {}}
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text("a./\ud800é", max_size=3),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("xy"), inner),
+    max_leaves=3,
+)
 
 
 def write_run(folder, files=None, **keys):
@@ -71,7 +86,15 @@ def found(folder, severity, **options):
         ),
         ({}, {"pareto.csv": PARETO + "2,1\n"}, "pareto.csv: is not a CSV file"),
         ({}, {"pareto.csv": PARETO.encode("utf-16")}, "not UTF-8"),
-        ({}, {"run.json": "[" * 100_000}, "not valid JSON"),
+        ({}, {"run.json": "[" * 100_000}, "more than 100 levels"),
+        ({"own": json.loads("[" * 100 + "]" * 100)}, {}, "more than 100 levels"),
+        ({}, {"run.json": '{"seed": 1, "seed": 2}'}, "repeats the key 'seed'; keep one"),
+        ({"tutorial": 2026}, {}, "$.tutorial"),
+        (
+            {"artifacts": {"r": "r.jsonl"}},
+            {"r.jsonl": encode_record({"y": 1.5}, 3).rstrip()},
+            "line 1 has the unknown schema_version 3",
+        ),
         (
             {"artifacts": {"archive": "a.csv"}},
             {"a.csv": ARCHIVE + "0,0,0,inf,1,1,1\n"},
@@ -131,6 +154,84 @@ def test_an_edit_of_a_sealed_manifest_shows(tmp_path):
     assert "was changed" in found(
         write_run(tmp_path, {"run.json": sealed.replace(b"0.5", b"0.6")}), "error"
     )
+
+
+def test_a_sealed_manifest_may_be_saved_again_in_any_layout(tmp_path):
+    sealed = json.loads(encode_manifest(MANIFEST | {"own": {10: 1, 9: "é"}}))
+    text = json.dumps(sealed, indent=4, sort_keys=True).replace("\n", "\r\n")
+    for encoding in ("utf-8-sig", "utf-16"):
+        assert load_run(write_run(tmp_path, {"run.json": text.encode(encoding)})).fields == sealed
+
+
+def test_names_and_budgets_as_people_write_them(tmp_path):
+    folder = tmp_path / "Étude 1 [final] 100%"
+    folder.mkdir()
+    text = json.dumps(MANIFEST | {"tutorial": "no", "artifacts": {"pareto": "Mon café.csv"}})
+    write_run(folder, {"run.json": text.replace(": 10,", ": 1e4,"), "Mon café.csv": PARETO})
+    run = load_run(folder, strict=True)
+    assert (run.manifest.tutorial, run.manifest.requested_evaluations) == ("no", 10_000)
+    (folder / "run (1).json").write_text(text)
+    with pytest.raises(Refusal, match=r"run \(1\).json is no run.json"):
+        load_run(folder / "run (1).json")
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ('{"a":\n 10_000}', "line 2, column 4 .*without _"),
+        ('{"a": no}', "double quotes"),
+        ("{'a': 1}", "double quotes"),
+        ('{"a": True}', "write true"),
+        ('{"a": 1,}', "remove the comma"),
+        ('// why\n{"a": 1}', "remove the comment"),
+        ("```json\n{}\n```", "remove the Markdown fence"),
+        ("", "ends too early"),
+        ('{"a": "é"}', "save it as UTF-8"),
+    ],
+)
+def test_a_slip_in_json_comes_with_its_remedy(text, advice):
+    with pytest.raises(ValueError, match=advice):
+        parse_json(text.encode("latin-1"))
+
+
+@given(st.sampled_from([*MANIFEST, "best", "status", "runner", "qd", "manifest_digest"]), VALUES)
+def test_any_value_in_a_manifest_is_read_or_named(key, value):
+    files = {"run.json": json.dumps(MANIFEST | {key: value}), "pareto.csv": PARETO}
+
+    def read(path):
+        if path not in files:
+            raise FileNotFoundError(path)
+        return files[path].encode()
+
+    try:
+        check_run(run := open_run("here", read))
+    except ResultError as error:
+        is_right = str(error).startswith("run.json: ")
+    else:
+        is_right = json.dumps(run.fields) == files["run.json"]
+    assert is_right
+
+
+@given(st.lists(st.text(max_size=3), min_size=1, max_size=3), st.data())
+def test_a_journal_with_a_changed_byte_gives_no_record_that_it_never_held(payloads, data):
+    journal = bytearray(b"".join(map(encode_record, payloads)))
+    at = data.draw(st.integers(0, len(journal) - 1))
+    cut = list(map(json.loads, verified_payloads(bytes(journal[:at]), "j")))
+    assert cut == payloads[: journal[: at + 1].count(b"\n")]
+    journal[at] = data.draw(st.integers(0, 255))
+    try:
+        read = list(map(json.loads, verified_payloads(bytes(journal), "j")))
+    except ResultError as error:
+        is_right = str(error).startswith("j: line ")
+    else:
+        is_right = read in (payloads, payloads[:-1])
+    assert is_right
+
+
+@given(st.lists(st.floats(), min_size=1))
+def test_an_array_is_written_as_its_list_is(values):
+    columns = {"row": np.arange(2 * len(values))[::2], "y": np.array(values)}
+    assert encode_table(columns) == encode_table({k: v.tolist() for k, v in columns.items()})
 
 
 @pytest.mark.parametrize(
