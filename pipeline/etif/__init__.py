@@ -22,7 +22,7 @@ run/start, run/resume
     `task`, `model` (strings or None), `seed`, `provenance` (`Provenance`).
 run/complete, run/fail, run/interrupt
     Close it: `reason`. The selected program is an output in the role `winner`.
-checkpoint/save, checkpoint/load
+checkpoint/save
     `path`, such as `checkpoints/checkpoint_10`. Call `snapshot_tools` just before `save`.
 selection/select
     `selection_strategy`, `selection_mode`, `parent_candidate_id`, `inspiration_candidate_ids`,
@@ -93,15 +93,16 @@ from evostudy.pipeline.etif._model import (
     new_candidate,
 )
 from evostudy.pipeline.etif._schema import json_schema
-from evostudy.pipeline.etif._sources import is_etif_source
+from evostudy.pipeline.etif._sources import SOURCE_FILES, is_companion
 from evostudy.pipeline.etif._stream import read_rows
 from evostudy.pipeline.etif._timeline import EventFields
-from evostudy.pipeline.etif._validation import validate_etif
+from evostudy.pipeline.etif._validation import problems_by_file, validate_etif
 from evostudy.pipeline.etif._writer import TrajectoryWriter
 
 __all__ = [
     "ARTIFACTS_FOLDER",
     "DOCUMENT_FILE",
+    "SOURCE_FILES",
     "STREAM_FILE",
     "TOOL_LEDGER_FILE",
     "AgentSession",
@@ -131,9 +132,10 @@ __all__ = [
     "candidate_ref",
     "encode_final_evaluation",
     "export_etif",
-    "is_etif_source",
+    "is_companion",
     "json_schema",
     "new_candidate",
+    "problems_by_file",
     "read_rows",
     "run_dir_to_etif",
     "validate_etif",

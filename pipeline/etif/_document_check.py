@@ -13,7 +13,7 @@ import msgspec
 from evostudy.pipeline.etif._audit import Audit
 from evostudy.pipeline.etif._errors import InvalidTrajectory
 from evostudy.pipeline.etif._facts import AnyObject, CheckedEvent, decode_checked_event
-from evostudy.pipeline.etif._json import reading
+from evostudy.pipeline.etif._json import explain, reading, refuse_repeated_keys
 from evostudy.pipeline.etif._model import AgentSession, Candidate, Provenance, Run
 
 E = TypeVar("E")
@@ -51,6 +51,7 @@ def check_document(text: str, file: Path) -> None:
     """Raise `InvalidTrajectory` unless `text`, read from `file`, keeps every rule."""
     audit = Audit(file.parent)
     document = _decode(text, file, audit)
+    refuse_repeated_keys(text, file)
     created: dict[str, list[Candidate]] = defaultdict(list)
     for candidate in document.candidates:
         created[candidate.created_by_event_id].append(candidate)
@@ -73,7 +74,7 @@ def _decode(text: str, file: Path, audit: Audit) -> _Document[CheckedEvent]:
     try:
         events = msgspec.json.decode(text, type=_Document[msgspec.Raw]).events
     except (ValueError, RecursionError) as error:
-        raise NotADocument([f"{file} [document]: {error}"]) from None
+        raise NotADocument([f"{file} [document]: {explain(error, text.encode())}"]) from None
     for index, event in enumerate(events):
         try:
             decode_checked_event(bytes(event), f"events[{index}]")

@@ -13,7 +13,7 @@ from evostudy.pipeline.etif._audit import Audit
 from evostudy.pipeline.etif._errors import EtifError
 from evostudy.pipeline.etif._facts import decode_checked_event
 from evostudy.pipeline.etif._files import copy_whole, encode, replacing, sha256_of
-from evostudy.pipeline.etif._json import reading
+from evostudy.pipeline.etif._json import limited_nesting, reading
 from evostudy.pipeline.etif._lifecycle import Lifecycle
 from evostudy.pipeline.etif._model import (
     SCHEMA_VERSION,
@@ -31,7 +31,8 @@ from evostudy.pipeline.etif.legacy import write_v01
 def run_dir_to_etif(path: str | Path) -> EvolutionaryTrajectory:
     """The checked ETIF v1.1 document of a run folder or a trajectory file, in memory."""
     buffer = io.BytesIO()
-    _write_v11(open_recording(find_source(Path(path))), buffer, spool_folder=None)
+    with limited_nesting(path):
+        _write_v11(open_recording(find_source(Path(path))), buffer, spool_folder=None)
     with reading(path):
         return msgspec.json.decode(buffer.getbuffer(), type=EvolutionaryTrajectory)
 
@@ -51,7 +52,7 @@ def export_etif(source: Path, destination: Path, schema: str = "v1.1") -> None:
     if destination.exists() and destination.samefile(file):
         raise EtifError(f"{destination} is the trajectory being read. Name another file to write.")
     recording = open_recording(file)
-    with replacing(destination) as output:
+    with limited_nesting(file), replacing(destination) as output:
         if version == "0.1":
             _write_v01(recording, output)
         else:

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from evostudy.pipeline.etif._errors import InvalidTrajectory, describe_problem
+from evostudy.pipeline.etif._json import explain
 from evostudy.pipeline.etif._model import (
     Artifact,
     Candidate,
@@ -110,7 +111,7 @@ def _decoded(decode: Callable[[str], T], text: bytes, place: str) -> T:
     try:
         return decode(text.decode())  # The decoder does not check the encoding of what it skips.
     except (ValueError, RecursionError) as error:
-        finding = str(error)
+        finding = explain(error, text)
     for path, words in _VOCABULARIES.items():
         if finding.endswith(path):
             finding += f"; it must be one of {', '.join(words)}"

@@ -3,9 +3,12 @@
 import codecs
 import gzip
 import json
+import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,57 +19,145 @@ from evostudy.pipeline.etif._files import encode
 
 T = TypeVar("T")
 
+MAX_DOCUMENT_BYTES = 2 << 30
+MAX_LINE_BYTES = 64 << 20
+
+_TOO_DEEP = "values are nested too deeply; keep to 200 levels"
+_NOT_FINITE = (b"NaN", b"Infinity")
+
+
+@contextmanager
+def limited_nesting(place: object) -> Iterator[None]:
+    """Parsing, redacting and encoding all recurse, so any of them may be the first to give up."""
+    try:
+        yield
+    except RecursionError:
+        raise EtifError(f"{place}: {_TOO_DEEP}") from None
+
 
 @contextmanager
 def reading(place: object) -> Iterator[None]:
     """Turn what a parser or the file system raises into an `EtifError` that says where."""
     try:
-        yield
+        with limited_nesting(place):
+            yield
     except EtifError:
         raise
-    except RecursionError:
-        raise EtifError(f"{place}: values are nested too deeply") from None
-    except UnicodeDecodeError as error:
-        raise EtifError(f"{place} is not UTF-8 ({error.reason}); save it as UTF-8") from None
     except (ValueError, OSError, EOFError, zlib.error) as error:
-        raise EtifError(f"{place}: {error}") from None
+        raise EtifError(f"{place}: {explain(error)}") from None
 
 
-def read_text(path: Path) -> str:
+def explain(error: Exception, text: bytes = b"") -> str:
+    """A parser's complaint about `text`, with what to do. It quotes no value, for fear of keys."""
+    if isinstance(error, RecursionError):
+        return _TOO_DEEP
+    if isinstance(error, UnicodeDecodeError):
+        return f"it is not UTF-8 ({error.reason}); save it as UTF-8"
+    if isinstance(error, json.JSONDecodeError):
+        if not error.doc.strip():
+            return "it is empty; copy or export it again"
+        line = f"line {error.lineno}, " if "\n" in error.doc.rstrip() else ""
+        return _not_json(f"{error.msg}, {line}column {error.colno}")
+    complaint = str(error)
+    if malformed := re.fullmatch(r"JSON is malformed: (.* \(byte (\d+)\))", complaint):
+        if text.startswith(_NOT_FINITE, int(malformed[2])):
+            return f"JSON has no NaN or Infinity (byte {malformed[2]}); write null"
+        return _not_json(malformed[1])
+    if re.match(r"Expected `str.*`, got `(int|float|bool)`", complaint):
+        return f"{complaint}; put it in double quotes"
+    if re.match(r"Expected `int.*`, got `(str|float)`", complaint):
+        return f"{complaint}; write a whole number in plain digits"
+    return complaint
+
+
+def _not_json(fault: str) -> str:
+    return f"it is not JSON: {fault}; remove any comment, trailing comma or _ in a number"
+
+
+def read_text(path: Path, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:
     with reading(path):
+        if path.stat().st_size > max_bytes:
+            raise ValueError(
+                f"it is over the limit of {max_bytes >> 20:,} MiB; "
+                "only JSON Lines, such as a run's event stream, may have any length"
+            )
         return path.read_bytes().decode("utf-8-sig")
 
 
 def json_lines(path: Path) -> Iterator[tuple[int, bytes]]:
     """Each line with its number, without blank ones and a last one that a crash cut short."""
     with reading(path), gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-        lines = (line for piece in file for line in piece.splitlines(keepends=True))
-        for number, line in enumerate(lines, 1):
-            line = line.removeprefix(codecs.BOM_UTF8)
-            if line.strip() and not is_torn(line):
-                yield number, line
+        number = 0
+        for piece in iter(partial(file.readline, MAX_LINE_BYTES + 1), b""):
+            if len(piece) > MAX_LINE_BYTES:
+                raise ValueError(
+                    f"line {number + 1} is over the limit of {MAX_LINE_BYTES >> 20} MiB; "
+                    "give each row a line of its own, and move large values to artifacts"
+                )
+            for line in piece.splitlines(keepends=True):
+                number, line = number + 1, line.removeprefix(codecs.BOM_UTF8)
+                if line.strip() and not is_torn(line):
+                    yield number, line
 
 
 def is_torn(line: bytes) -> bool:
     """Whether this is the start of a row without its end, or the zeros that a power cut leaves."""
     if line.endswith(b"\n") or b"\r" in line or not line.startswith((b"{", b"\0")):
         return False
-    try:
-        json.loads(line)
-    except (ValueError, RecursionError):
+    if not line.rstrip().endswith(b"}"):
         return True
+    try:
+        json.loads(line.decode(errors="replace"))
+    except json.JSONDecodeError as error:
+        # Any other fault is a mistake in a whole row, which must not vanish in silence.
+        return error.pos == len(error.doc) or error.msg.startswith("Unterminated") or b"\0" in line
+    except (ValueError, RecursionError):
+        pass
     return False
 
 
 def parse(text: bytes | str, place: object) -> Any:
     """JSON as Python's own encoder writes it: bare NaN and infinities become None."""
     with reading(place):
-        try:
-            return msgspec.json.decode(text)
-        except msgspec.DecodeError:
-            return msgspec.json.decode(encode(json.loads(text)))
+        text = text if isinstance(text, str) else text.decode()
+        with suppress(msgspec.DecodeError):
+            value = msgspec.json.decode(text)
+            if encode(value).count(b":") == _colons_in(text):
+                return value
+        return msgspec.json.decode(encode(json.loads(text, object_pairs_hook=_without_repeats)))
 
 
-def convert(value: Any, kind: type[T], place: object) -> T:
+def refuse_repeated_keys(document: str, place: object) -> None:
+    """What `parse` would refuse in a JSON object, without ever building all of it."""
+    decode, split = msgspec.json.Decoder().decode, msgspec.json.Decoder(list[msgspec.Raw]).decode
+    with suppress(msgspec.DecodeError):
+        sections = msgspec.json.decode(document, type=dict[str, msgspec.Raw])
+        kept = len(sections)
+        for section in sections.values():
+            parts = split(section) if memoryview(section)[0] == ord("[") else [section]
+            kept += sum(encode(decode(part)).count(b":") for part in parts)
+        if kept == _colons_in(document):
+            return
+    parse(document, place)
+
+
+def _colons_in(text: str) -> int:
+    """At least as many as its value has when written again, and more if a key is repeated.
+
+    msgspec keeps the last of repeated keys in silence. Counting spares us the slower parser.
+    """
+    return text.count(":") + text.count("\\u003")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        owner = f" in {fields['event_id']}" if "event_id" in fields else ""
+        raise ValueError(f"the key {key!r} is repeated{owner}; keep one")
+    return fields
+
+
+def convert(value: Any, kind: type[T], place: object, *, strict: bool = True) -> T:
     with reading(place):
-        return msgspec.convert(value, kind)
+        return msgspec.convert(value, kind, strict=strict)

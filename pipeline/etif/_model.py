@@ -170,6 +170,10 @@ class Event(Struct, forbid_unknown_fields=True):
     details: dict[str, Any]
     extensions: dict[str, Any]
 
+    @property
+    def is_tool_call(self) -> bool:
+        return self.event_type == "tool" and self.action == "execute"
+
 
 class EventRow(Event):
     """A line of the raw stream: an event, with the candidates that it creates."""

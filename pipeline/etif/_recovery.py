@@ -61,7 +61,7 @@ def reconcile_ledgers(folder: Path) -> None:
     calls: dict[str, bytes] = {}
     calls_at_save: dict[str, int] = {}
     for row in read_rows(folder / STREAM_FILE):
-        if (row.event_type, row.action) == ("tool", "execute"):
+        if row.is_tool_call:
             calls[row.event_id] = encode(row) + b"\n"
         elif (row.event_type, row.action) == ("checkpoint", "save"):
             calls_at_save[str(row.details.get("path"))] = len(calls)
@@ -94,5 +94,5 @@ def _ledger_lines(ledger: Path) -> dict[str, bytes]:
 def _parsed(line: bytes) -> EventRow | None:
     try:
         return msgspec.json.decode(line, type=EventRow)
-    except ValueError:
+    except (ValueError, RecursionError):
         return None

@@ -3,12 +3,16 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from evostudy.pipeline.etif._errors import EtifError
 from evostudy.pipeline.etif._json import read_text, reading
-from evostudy.pipeline.etif._model import EventRow
+from evostudy.pipeline.etif._model import Event
 
+E = TypeVar("E", bound=Event)
+
+CONFIG_FILE = "config.yaml"
+MAX_CONFIG_BYTES = 1 << 20
 REDACTED = "[redacted]"
 _SECRET_NAME = re.compile(
     r"(api|access|secret|private)[_-]?keys?$|token$|secret$|password$|authorization$", re.IGNORECASE
@@ -24,16 +28,17 @@ def read_config(folder: Path) -> dict[str, Any]:
     """The `config.yaml` in `folder`, or nothing."""
     import yaml
 
-    file = folder / "config.yaml"
+    file = folder / CONFIG_FILE
     if not file.is_file():
         return {}
+    text = read_text(file, MAX_CONFIG_BYTES)
     try:
-        config = yaml.safe_load(read_text(file))
+        config = yaml.safe_load(text)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         # PyYAML's own message quotes the line, which may hold a key.
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
-        raise EtifError(f"{file} is not plain UTF-8 YAML{where}. Repair or remove it.") from None
+        raise EtifError(f"{file} is not plain YAML{where}. Repair or remove it.") from None
     return config if isinstance(config, dict) else {}
 
 
@@ -61,7 +66,7 @@ class Redactor:
         return value
 
 
-def without_named_secrets(row: EventRow) -> EventRow:
+def without_named_secrets(row: E) -> E:
     """Redact the two places where a producer may have copied its configuration into an event."""
     if row.event_type == "run":
         row.details, row.extensions = self_redacted(row.details), self_redacted(row.extensions)

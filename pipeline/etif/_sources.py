@@ -1,8 +1,8 @@
 """Finding the trajectory that a path holds, and telling which kind it is."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,13 @@ import msgspec
 
 from evostudy.pipeline.etif._document_check import check_document
 from evostudy.pipeline.etif._errors import EtifError, UnsupportedSchema
-from evostudy.pipeline.etif._files import DOCUMENT_FILE, STREAM_FILE
-from evostudy.pipeline.etif._final import with_final_evaluations
+from evostudy.pipeline.etif._files import (
+    ARTIFACTS_FOLDER,
+    CHECKPOINTS_FOLDER,
+    DOCUMENT_FILE,
+    STREAM_FILE,
+)
+from evostudy.pipeline.etif._final import FINAL_FOLDER, with_final_evaluations
 from evostudy.pipeline.etif._json import convert, json_lines, parse, read_text
 from evostudy.pipeline.etif._model import (
     ROW_SCHEMA_VERSION,
@@ -20,7 +25,7 @@ from evostudy.pipeline.etif._model import (
     EvolutionaryTrajectory,
 )
 from evostudy.pipeline.etif._recording import Recording
-from evostudy.pipeline.etif._secrets import self_redacted, without_named_secrets
+from evostudy.pipeline.etif._secrets import CONFIG_FILE, self_redacted, without_named_secrets
 from evostudy.pipeline.etif._stream import read_rows
 from evostudy.pipeline.etif.legacy import (
     V01_VERSION,
@@ -40,25 +45,19 @@ SOURCE_FILES = (
 )
 """In order of preference: what a run wrote comes before what was exported from it."""
 
-_SNIFFED_BYTES = 1 << 16
-_MARKERS = (b'"ETIF-v', b'"trajectory-event-v', b'"child_id"', b'"new_best"')
+_COMPANIONS = (
+    f"{ARTIFACTS_FOLDER}/*",
+    f"{FINAL_FOLDER}/*.json",
+    f"{CHECKPOINTS_FOLDER}/*.json",
+    CONFIG_FILE,
+    "*_failures.jsonl*",
+)
+_ADVICE = "Name a run's folder, its event stream or its ETIF document."
 
 
-def is_etif_source(path: Path) -> bool:
-    """Whether `path` looks like a trajectory, or a folder with one. Reads at most 128 KiB."""
-    if path.is_dir():
-        return any((path / name).is_file() for name in SOURCE_FILES)
-    if not path.is_file():
-        return False
-    if path.name in SOURCE_FILES:
-        return True
-    with path.open("rb") as file:
-        head = file.read(_SNIFFED_BYTES)
-        file.seek(max(0, path.stat().st_size - _SNIFFED_BYTES))
-        ends = head + file.read()
-    if holds_lines(path):
-        return any(marker in ends for marker in _MARKERS)
-    return re.search(rb'"schema_version"\s*:\s*"ETIF-v', ends) is not None
+def is_companion(path: str) -> bool:
+    """Whether reading a trajectory may also read this file, given by its path from the folder."""
+    return any(fnmatchcase(path, pattern) for pattern in _COMPANIONS)
 
 
 def find_source(path: Path) -> Path:
@@ -95,7 +94,7 @@ def open_recording(file: Path) -> Recording:
             return read_openevolve_run(file)
         if "iteration" in first:
             return read_galapagos_run(file)
-        raise EtifError(f"{file} is no trajectory: it does not start with an event or a candidate.")
+        raise EtifError(f"{file} is no trajectory: it starts with no event or candidate. {_ADVICE}")
 
     text = read_text(file)
     root = parse(text, file)
@@ -109,7 +108,7 @@ def open_recording(file: Path) -> Recording:
         return _document_recording(file, root)
     if isinstance(version, str) and version.startswith("ETIF"):
         raise unsupported(version)
-    raise EtifError(f"{file} is no trajectory: its schema_version is {version!r}.")
+    raise EtifError(f"{file} is no trajectory: its schema_version is {version!r:.80}. {_ADVICE}")
 
 
 def unsupported(version: str) -> UnsupportedSchema:
@@ -132,6 +131,9 @@ def _first_row(file: Path) -> dict[str, Any]:
 
 
 def _stream_recording(file: Path) -> Recording:
+    if next(json_lines(file), None) is None:
+        raise EtifError(f"{file} holds no event; copy it again, or name a run that has started.")
+
     def rows() -> Iterator[EventRow]:
         return with_final_evaluations(map(without_named_secrets, read_rows(file)), file.parent)
 

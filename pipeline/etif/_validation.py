@@ -1,38 +1,48 @@
 """Checking a trajectory in any form."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from evostudy.pipeline.etif._audit import Audit
+from evostudy.pipeline.etif._derived_files import check_export, check_ledgers
 from evostudy.pipeline.etif._document_check import NotADocument, check_document
 from evostudy.pipeline.etif._errors import EtifError, InvalidTrajectory
 from evostudy.pipeline.etif._export import audited
 from evostudy.pipeline.etif._facts import decode_checked_row
-from evostudy.pipeline.etif._files import (
-    CHECKPOINTS_FOLDER,
-    DOCUMENT_FILE,
-    TOOL_LEDGER_FILE,
-)
-from evostudy.pipeline.etif._json import json_lines, read_text
-from evostudy.pipeline.etif._model import EventRow
+from evostudy.pipeline.etif._files import DOCUMENT_FILE
+from evostudy.pipeline.etif._json import json_lines, limited_nesting, read_text
 from evostudy.pipeline.etif._sources import find_source, holds_lines, is_raw_stream, open_recording
-from evostudy.pipeline.etif._stream import read_rows
 
 
 def validate_etif(path: str | Path) -> list[str]:
     """What is wrong with a document, a raw stream or a run folder. Empty if nothing is.
 
     Each problem reads `EVENT_ID [RULE]: what was found`. Older formats are checked as they would be
-    exported. In a folder, the tool ledgers and `etif.json` are checked beside the stream.
+    exported. In a folder, the tool ledgers and `etif.json` must also agree with the stream.
     """
-    path = Path(path)
+    return [problem for found in problems_by_file(Path(path)).values() for problem in found]
+
+
+def problems_by_file(path: Path) -> dict[str, list[str]]:
+    """The problems of `validate_etif`, under the name of each file that was checked."""
     try:
         file = find_source(path)
-        if not holds_lines(file):
-            _check_json_file(file)
-        else:
-            _check_lines(file, with_ledgers=path.is_dir())
-            if path.is_dir() and (path / DOCUMENT_FILE).is_file():
-                _check_json_file(path / DOCUMENT_FILE)
+    except EtifError as error:
+        return {path.name: [str(error)]}
+    if not holds_lines(file):
+        return {file.name: _problems(_check_json_file, file)}
+    found = {file.name: _problems(partial(_check_lines, with_ledgers=path.is_dir()), file)}
+    if (document := path / DOCUMENT_FILE).is_file():
+        stream = file if not found[file.name] and is_raw_stream(file) else None
+        found[DOCUMENT_FILE] = _problems(partial(_check_json_file, stream=stream), document)
+    return found
+
+
+def _problems(check: Callable[[Path], None], file: Path) -> list[str]:
+    try:
+        with limited_nesting(file):
+            check(file)
     except InvalidTrajectory as error:
         return error.problems
     except EtifError as error:
@@ -40,11 +50,16 @@ def validate_etif(path: str | Path) -> list[str]:
     return []
 
 
-def _check_json_file(file: Path) -> None:
+def _check_json_file(file: Path, stream: Path | None = None) -> None:
     try:
         check_document(read_text(file), file)
     except NotADocument:
         _check_recording(file).conclude()
+        return
+    if stream is not None:
+        audit = Audit(file.parent)
+        check_export(stream, file, audit.report)
+        audit.conclude()
 
 
 def _check_lines(file: Path, *, with_ledgers: bool) -> None:
@@ -54,7 +69,7 @@ def _check_lines(file: Path, *, with_ledgers: bool) -> None:
     _check_envelopes(file)
     audit = _check_recording(file)
     if with_ledgers:
-        _check_ledgers(file, audit)
+        check_ledgers(file, audit.report)
     audit.conclude()
 
 
@@ -65,6 +80,8 @@ def _check_envelopes(stream: Path) -> None:
         try:
             decode_checked_row(line, f"line {number}")
         except InvalidTrajectory as error:
+            if number == 1:  # Its lines may be no rows at all, and one message says that best.
+                raise
             audit.add_problems(error.problems)
     audit.conclude()
 
@@ -75,26 +92,3 @@ def _check_recording(file: Path) -> Audit:
     for _ in audited(recording, audit):
         pass
     return audit
-
-
-def _check_ledgers(stream: Path, audit: Audit) -> None:
-    """Each ledger holds the stream's tool calls: a snapshot the first ones, the root all."""
-    calls: list[EventRow] = []
-    ends_with_call = False
-    for row in read_rows(stream):
-        if ends_with_call := (row.event_type, row.action) == ("tool", "execute"):
-            calls.append(row)
-    folder = stream.parent
-    root = folder / TOOL_LEDGER_FILE
-    for ledger in [root, *sorted(folder.glob(f"{CHECKPOINTS_FOLDER}/*/{TOOL_LEDGER_FILE}"))]:
-        if not ledger.is_file():
-            continue
-        name, count = ledger.relative_to(folder), 0
-        for count, row in enumerate(read_rows(ledger), 1):
-            if calls[count - 1 : count] != [row]:
-                audit.report(row.event_id, "tool-ledger", f"{name} differs from the stream here")
-                break
-        else:
-            # A kill can fall between the write to the stream and that to the ledger.
-            if ledger == root and count < len(calls) - ends_with_call:
-                audit.report(calls[count].event_id, "tool-ledger", f"it is missing from {name}")

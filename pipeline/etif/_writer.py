@@ -15,7 +15,7 @@ from evostudy.pipeline.etif._files import (
     store_artifact,
 )
 from evostudy.pipeline.etif._guarantees import Guarantees
-from evostudy.pipeline.etif._json import json_lines
+from evostudy.pipeline.etif._json import MAX_LINE_BYTES, json_lines
 from evostudy.pipeline.etif._model import Artifact, EventRow, EventType
 from evostudy.pipeline.etif._recovery import continue_from, mend_last_line, reconcile_ledgers
 from evostudy.pipeline.etif._timeline import EventFields, build_row, timestamp
@@ -53,16 +53,15 @@ class TrajectoryWriter:
         An event that breaks the envelope or a guarantee raises `InvalidTrajectory` and changes
         nothing.
         """
-        is_tool_call = (event_type, action) == ("tool", "execute")
         with self._lock:
             fields.setdefault("recorded_at", timestamp(datetime.now(UTC)))
             row = build_row(self.event_count + 1, event_type, action, **fields)
-            if is_tool_call:
+            if row.is_tool_call:
                 self._move_large_result(row.details)
             line = encode(row) + b"\n"
             self._accept(line, f"{event_type}/{action}")
             # The stream goes first: the ledger can be rebuilt from it.
-            for file in (self._stream, self._ledger) if is_tool_call else (self._stream,):
+            for file in (self._stream, self._ledger) if row.is_tool_call else (self._stream,):
                 file.write(line)
                 file.flush()
         return row
@@ -87,6 +86,8 @@ class TrajectoryWriter:
         self.close()
 
     def _accept(self, line: bytes, place: str) -> None:
+        if len(line) > MAX_LINE_BYTES:
+            _refuse(place, "envelope", f"it is over the limit of {MAX_LINE_BYTES >> 20} MiB")
         row = decode_checked_row(line, place)
         self._guarantees.check(row, row.new_candidates)
         self.event_count = row.sequence

@@ -7,20 +7,15 @@ from typing import Any
 from msgspec import Struct
 
 from evostudy.pipeline.etif._files import CHECKPOINTS_FOLDER
-from evostudy.pipeline.etif._json import convert, parse, read_text
-from evostudy.pipeline.etif._model import (
-    EventRow,
-    Name,
-    Natural,
-    Run,
-)
+from evostudy.pipeline.etif._json import convert
+from evostudy.pipeline.etif._model import EventRow, Name, Natural, Run
 from evostudy.pipeline.etif._recording import Recording
-from evostudy.pipeline.etif._secrets import Redactor, read_config
+from evostudy.pipeline.etif._secrets import CONFIG_FILE, Redactor, read_config
 from evostudy.pipeline.etif._timeline import EventFields
 from evostudy.pipeline.etif.legacy._projection import (
     Projection,
     projected_sections,
-    typed,
+    typed_file,
     typed_lines,
 )
 
@@ -75,9 +70,9 @@ def read_galapagos_run(file: Path) -> Recording:
     folder = file.parent
     raw_config = read_config(folder)
     redact = Redactor(raw_config)
-    config = convert(raw_config, _Config, folder / "config.yaml")
+    config = convert(raw_config, _Config, folder / CONFIG_FILE, strict=False)
     states = (
-        typed(parse(read_text(saved), saved), _State, redact, saved)
+        typed_file(saved, _State, redact)
         for saved in sorted(folder.glob(f"{CHECKPOINTS_FOLDER}/checkpoint_*/state.json"))
     )
     state = max(states, key=lambda state: state.iteration, default=None)

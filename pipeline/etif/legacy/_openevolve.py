@@ -9,7 +9,6 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, field
 
 from evostudy.pipeline.etif._files import CHECKPOINTS_FOLDER
-from evostudy.pipeline.etif._json import parse, read_text
 from evostudy.pipeline.etif._model import EventError, EventRow, Name, Natural, Run, Usage
 from evostudy.pipeline.etif._recording import Recording
 from evostudy.pipeline.etif._secrets import Redactor, read_config
@@ -18,6 +17,7 @@ from evostudy.pipeline.etif.legacy._projection import (
     Projection,
     projected_sections,
     typed,
+    typed_file,
     typed_lines,
 )
 
@@ -180,7 +180,7 @@ class _Trace:
         file = self._saved.get(program_id)
         if file is None:
             return _Program()
-        return typed(parse(read_text(file), file), _Program, self._redact, file)
+        return typed_file(file, _Program, self._redact)
 
 
 def _when(row: _Iteration) -> EventFields:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar, Unpack
 
-from evostudy.pipeline.etif._json import convert, json_lines, parse, reading
+from evostudy.pipeline.etif._json import convert, json_lines, parse, read_text, reading
 from evostudy.pipeline.etif._model import (
     EventRow,
     EventType,
@@ -19,9 +19,13 @@ T = TypeVar("T")
 
 
 def typed(value: Any, kind: type[T], redact: Redactor, place: object) -> T:
-    """A foreign record, without secrets."""
+    """A foreign record, without secrets. A tool for tables may have made `3.0` or `"3"` of 3."""
     with reading(place):
-        return convert(redact(value), kind, place)
+        return convert(redact(value), kind, place, strict=False)
+
+
+def typed_file(file: Path, kind: type[T], redact: Redactor) -> T:
+    return typed(parse(read_text(file), file), kind, redact, file)
 
 
 def typed_lines(file: Path, kind: type[T], redact: Redactor) -> Iterator[T]:

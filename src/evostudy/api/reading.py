@@ -1,4 +1,8 @@
-"""Reading and checking runs, trajectories and bundles, ours or others', local or remote."""
+"""Reading and checking runs, trajectories and bundles, ours or others', local or remote.
+
+The packages for trajectories and bundles are slow to import, so each is imported only once a
+location may hold its files.
+"""
 
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -9,8 +13,10 @@ from typing import Any
 from evostudy.pipeline.results import (
     MANIFEST,
     Finding,
+    NotAManifest,
     ResultError,
     Run,
+    as_finding,
     check_run,
     open_run,
     read_folder,
@@ -21,26 +27,23 @@ from evostudy.pipeline.storage import LocalStore, Store, open_store
 
 Options = Mapping[str, Any] | None
 
-_BUNDLE_MANIFEST = "bundle.json"
-_TRAJECTORY_FILES = ("evolutionary_trajectory.jsonl", "etif.json")
-
 
 def load_run(location: str | Path, storage_options: Options = None, *, strict: bool = False) -> Run:
     """Open a schema-v1 run folder or its `run.json`. Nothing in it is executed.
 
     Raises `ResultError` for an invalid run; with `strict`, also for a mere departure.
     """
-    return _checked_run(_locate(location, storage_options)[0], strict)
+    return _checked_run(_run_folder(location, storage_options), strict)
 
 
 def load_runs_under(location: str | Path, storage_options: Options = None) -> list[Run]:
     """The run at a location, or else all runs at any depth under it."""
-    store = _locate(location, storage_options)[0]
+    store = _run_folder(location, storage_options)
     if store.exists(MANIFEST):
         return [_checked_run(store)]
     manifests = sorted(path for path in store.list("") if path.endswith(f"/{MANIFEST}"))
     if not manifests:
-        raise Refusal(f"{store.url} holds no {MANIFEST} and no {_BUNDLE_MANIFEST}")
+        raise Refusal(f"{store.url} holds no {MANIFEST}; name a run, a folder of runs or a bundle")
     return [_checked_run(store.within(path.rpartition("/")[0])) for path in manifests]
 
 
@@ -57,48 +60,85 @@ def validate(
 
 
 def is_bundle(location: str | Path, storage_options: Options = None) -> bool:
-    store, name = _locate(location, storage_options)
-    return name in ("", _BUNDLE_MANIFEST) and store.exists(_BUNDLE_MANIFEST)
+    return _is_bundle(*_locate(location, storage_options))
 
 
 @contextmanager
 def local_copy(location: str | Path, storage_options: Options = None) -> Iterator[Path]:
     """The file or folder on this machine, with what a trajectory may link to."""
-    store, name = _locate(location, storage_options)
-    with _local_folder(store, name) as folder:
-        yield folder / name
+    with _local_path(*_locate(location, storage_options)) as path:
+        yield path
 
 
 def _check(store: Store, name: str) -> list[Finding]:
-    if name in ("", _BUNDLE_MANIFEST) and store.exists(_BUNDLE_MANIFEST):
+    if name in ("", MANIFEST) and store.exists(MANIFEST):
+        return _check_run_folder(store)
+    if name or _holds_trajectory(store):
+        findings = _check_trajectory(store, name)
+    else:
+        advice = "name the folder of one run or bundle, or an ETIF file"
+        findings = [Finding("error", store.url, f"has no {MANIFEST} and no trajectory; {advice}")]
+    if findings and _is_bundle(store, name):
         from evostudy.pipeline.evidence import Bundle, recheck_bundle
 
         return recheck_bundle(Bundle(store))
-    if name not in ("", MANIFEST):
-        return _check_trajectories(store, [name])
-    trajectories = [file for file in _TRAJECTORY_FILES if store.exists(file)]
-    if store.exists(MANIFEST):
+    return findings
+
+
+def _check_run_folder(store: Store) -> list[Finding]:
+    try:
         run = _open_run(store)
-        if run.manifest.status != "completed":
-            trajectories = [file for file in trajectories if file.endswith(".json")]  # May be torn.
-        return check_run(run) + _check_trajectories(store, trajectories)
-    if not trajectories:
-        wanted = ", ".join([_BUNDLE_MANIFEST, MANIFEST, *_TRAJECTORY_FILES])
-        raise ResultError(f"{store.url}: has none of {wanted}")
-    return _check_trajectories(store, trajectories)
+    except NotAManifest:
+        if not _holds_trajectory(store):
+            raise
+        note = Finding("note", MANIFEST, "is another program's summary, and was not checked")
+        return [note, *_check_trajectory(store, "")]
+    findings, sealed = check_run(run), run.manifest.checksums
+    may_have_stream = not sealed or any(path.endswith(".jsonl") for path in sealed)
+    if not (may_have_stream and _holds_trajectory(store)):
+        return findings
+    from evostudy.pipeline.etif import DOCUMENT_FILE
+
+    if run.manifest.status == "completed":
+        return findings + _check_trajectory(store, "")
+    # Its stream may have been cut anywhere. If that could be exported, the export is whole.
+    return findings + (
+        _check_trajectory(store, DOCUMENT_FILE) if store.exists(DOCUMENT_FILE) else []
+    )
 
 
-def _check_trajectories(store: Store, names: list[str]) -> list[Finding]:
-    if not names:
-        return []
-    from evostudy.pipeline.etif import validate_etif
+def _check_trajectory(store: Store, name: str) -> list[Finding]:
+    from evostudy.pipeline.etif import problems_by_file
 
-    with _local_folder(store, *names) as folder:
+    with _local_path(store, name) as path:
+        folder = f"{path.parent if name else path}/"
         return [
-            Finding("error", name, fault)
-            for name in names
-            for fault in validate_etif(folder / name)
+            as_finding(problem.removeprefix(folder), file)
+            for file, problems in problems_by_file(path).items()
+            for problem in problems
         ]
+
+
+def _holds_trajectory(store: Store) -> bool:
+    from evostudy.pipeline.etif import SOURCE_FILES
+
+    return any(map(store.exists, SOURCE_FILES))
+
+
+def _is_bundle(store: Store, name: str) -> bool:
+    from evostudy.pipeline.evidence import BUNDLE_MANIFEST
+
+    return name in ("", BUNDLE_MANIFEST) and store.exists(BUNDLE_MANIFEST)
+
+
+def _run_folder(location: str | Path, options: Options) -> Store:
+    store, name = _locate(location, options)
+    if name not in ("", MANIFEST):
+        raise Refusal(
+            f"{store.location(name)} is no {MANIFEST}; name a run's folder, or put the manifest "
+            "into a folder of its own under that name"
+        )
+    return store
 
 
 def _locate(location: str | Path, options: Options) -> tuple[Store, str]:
@@ -135,17 +175,19 @@ def _open_run(store: Store) -> Run:
 
 
 @contextmanager
-def _local_folder(store: Store, *names: str) -> Iterator[Path]:
+def _local_path(store: Store, name: str) -> Iterator[Path]:
     if isinstance(store, LocalStore):
-        yield store.folder
+        yield store.folder / name
         return
+    from evostudy.pipeline.etif import is_companion
+
     with tempfile.TemporaryDirectory(prefix="evostudy-") as scratch:
         for path in store.list(""):
-            if "" in names or path in names or path.startswith(("etif_artifacts/", "final/")):
+            if name in ("", path) or is_companion(path):
                 file = Path(scratch, require_inside(path))
                 file.parent.mkdir(parents=True, exist_ok=True)
                 store.download(path, file)
-        yield Path(scratch)
+        yield Path(scratch, name)
 
 
 def _graded(findings: list[Finding], strict: bool) -> list[Finding]:

@@ -7,7 +7,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from evostudy.api import reading
-from evostudy.cli._output import print_json, printable
+from evostudy.cli._output import print_json, print_note, printable
 from evostudy.pipeline.results import Finding, ResultError
 from evostudy.pipeline.settings import Refusal
 
@@ -29,27 +29,39 @@ def validate(arguments: Namespace) -> int:
             print(printable(f"{finding.severity}: {finding}"))
         if len(findings) > _MAX_FINDINGS:
             print(f"... and {len(findings) - _MAX_FINDINGS:,} more; --json lists all")
-        print(f"{arguments.path} is {'valid' if verdict else 'invalid'}")
+        conclusion = "valid" if verdict else "invalid. Restore or correct what the errors name."
+        print(f"{arguments.path} is {conclusion}")
     return 0 if verdict else 1
 
 
 def export(arguments: Namespace) -> int:
-    from evostudy.pipeline.etif import EtifError, UnsupportedSchema, export_etif
+    from evostudy.pipeline.etif import (
+        ARTIFACTS_FOLDER,
+        DOCUMENT_FILE,
+        EtifError,
+        UnsupportedSchema,
+        export_etif,
+    )
 
     with (
         reading.local_copy(arguments.path, storage_options(arguments)) as source,
         tempfile.TemporaryDirectory(prefix="evostudy-") as scratch,
     ):
-        destination = Path(arguments.output or Path(scratch, "etif.json"))
+        destination = Path(arguments.output or Path(scratch, DOCUMENT_FILE))
         try:
             export_etif(source, destination, arguments.schema)
         except UnsupportedSchema as error:
             raise Refusal(str(error)) from None
         except EtifError as error:
-            raise ResultError(printable(str(error))) from None
+            raise ResultError(printable(f"{error}\nNothing was exported.")) from None
         if not arguments.output:
             with destination.open("rb") as document:
                 shutil.copyfileobj(document, sys.stdout.buffer)
+            if Path(scratch, ARTIFACTS_FOLDER).exists():
+                print_note(
+                    f"The document refers to files in the run's {ARTIFACTS_FOLDER}/. "
+                    "With -o FILE they are copied beside it."
+                )
     return 0
 
 

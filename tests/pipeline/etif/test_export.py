@@ -18,7 +18,6 @@ from evostudy.pipeline.etif import (
     candidate_ref,
     encode_final_evaluation,
     export_etif,
-    is_etif_source,
     json_schema,
     run_dir_to_etif,
     validate_etif,
@@ -221,10 +220,9 @@ def test_versions_without_a_public_definition_are_refused(run, tmp_path, version
 
 def test_sources_are_told_from_other_files(run, tmp_path):
     export_etif(run, tmp_path / "any.json")
-    (run / "run.json").write_text('{"schema_version": 1, "etif_version": "ETIF-v1.1"}')
-    (tmp_path / "copy.jsonl").write_bytes((run / STREAM_FILE).read_bytes())
-    assert all(map(is_etif_source, [run, tmp_path / "any.json", tmp_path / "copy.jsonl"]))
-    assert not any(map(is_etif_source, [tmp_path, run / "run.json", run / "absent"]))
+    assert run_dir_to_etif(tmp_path / "any.json") == run_dir_to_etif(run)
+    (run / "copy.jsonl").write_bytes((run / STREAM_FILE).read_bytes())
+    assert run_dir_to_etif(run / "copy.jsonl") == run_dir_to_etif(run)
     with pytest.raises(EtifError, match="holds no trajectory"):
         run_dir_to_etif(tmp_path)
 

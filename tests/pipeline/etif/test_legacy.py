@@ -219,7 +219,7 @@ def test_a_config_is_neither_executed_nor_quoted(tmp_path):
     write_lines(tmp_path / "trajectory.jsonl", [program(0, "a", None, 1.0)])
     (tmp_path / "config.yaml").write_text(f"api_key: !!python/object/apply:str [{KEY}]")
     [problem] = validate_etif(tmp_path)
-    assert "config.yaml is not plain UTF-8 YAML at line 1" in problem
+    assert "config.yaml is not plain YAML at line 1" in problem
     assert KEY not in problem
 
 
