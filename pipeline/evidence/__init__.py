@@ -3,7 +3,7 @@
 Each stage takes a `Launch`, reads only what earlier stages stored, and checks that itself.
 """
 
-from evostudy.pipeline.evidence._bundle import BUNDLE_MANIFEST, Bundle, load_bundle
+from evostudy.pipeline.evidence._bundle import BUNDLE_MANIFEST, Bundle, follow_latest, load_bundle
 from evostudy.pipeline.evidence._drift import Drift, find_drift
 from evostudy.pipeline.evidence._final_test import (
     FinalTest,
@@ -26,6 +26,7 @@ __all__ = [
     "finalize",
     "finalize_if_due",
     "find_drift",
+    "follow_latest",
     "freeze_plan",
     "is_settled",
     "latest_bundle",

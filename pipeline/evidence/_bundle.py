@@ -1,18 +1,22 @@
 """A bundle's own format: `bundle.json`, its checksums, and reading what it holds."""
 
 import hashlib
+import re
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
+from evostudy.pipeline.evidence._overview import OVERVIEW, Overview
 from evostudy.pipeline.evidence._record import RECORD, StudyRecord
 from evostudy.pipeline.results import ResultError, Run, decode_table, open_run, require_inside
+from evostudy.pipeline.settings import Refusal, describe_unknown
 from evostudy.pipeline.storage import LocalStore, Store, hash_file, open_store
 
 if TYPE_CHECKING:
@@ -20,7 +24,7 @@ if TYPE_CHECKING:
 
 BUNDLE_MANIFEST = "bundle.json"
 RUNS_ARCHIVE = "runs.zip"
-DERIVATION_VERSION = 1
+DERIVATION_VERSION = 2
 """Raised when the same runs start to give other tables, figures or pages."""
 
 MAX_PACKED_FILE_BYTES = 8 << 30
@@ -74,7 +78,10 @@ class Bundle:
         self.location = store.url
         content = store.read_if_present(BUNDLE_MANIFEST)
         if content is None:
-            raise ResultError(f"{self.location} is not a bundle: it has no {BUNDLE_MANIFEST}")
+            raise ResultError(
+                f"{self.location} is not a bundle: it has no {BUNDLE_MANIFEST}. Name the folder "
+                "that `evostudy status` shows, or STORE/bundles/STUDY for a study's latest"
+            )
         try:
             self.manifest = msgspec.json.decode(content, type=BundleManifest)
         except msgspec.DecodeError as error:
@@ -93,6 +100,11 @@ class Bundle:
             return msgspec.json.decode(self.file(RECORD).read_bytes(), type=StudyRecord)
         except msgspec.DecodeError as error:
             raise ResultError(f"{RECORD}: {error}") from None
+
+    @cached_property
+    def overview(self) -> Overview:
+        """The verdict and the main results, as text."""
+        return msgspec.json.decode(self.file(OVERVIEW).read_bytes(), type=Overview)
 
     @cached_property
     def runs(self) -> "pa.Table":
@@ -125,7 +137,53 @@ class Bundle:
         for cell in self.record.cells:
             if (cell.arm, cell.problem, cell.seed) == (arm, problem, seed) and cell.run:
                 return self.packed_runs.open(cell.run)
-        raise ResultError(f"the bundle has no run of '{arm}' on '{problem}' with seed {seed}")
+        self._require_known(arm, problem)
+        raise ResultError(
+            f"the bundle has no run of '{arm}' on '{problem}' with seed {seed!r}; "
+            "its table `runs` lists those that it has"
+        )
+
+    def convergence(self, arm: str | None = None, problem: str | None = None) -> "pa.Table":
+        """The logs of the completed runs, or those of one arm or problem, as one long table.
+
+        It has `arm`, `problem`, `seed`, the logs' own columns, and `optimum`, which is null where
+        that is unknown. Values are minimized, and each holds until its run's next row.
+        """
+        import pyarrow as pa
+
+        self._require_known(arm, problem)
+        logs = []
+        for cell in self.record.cells:
+            if cell.run and arm in (None, cell.arm) and problem in (None, cell.problem):
+                run = self.packed_runs.open(cell.run)
+                if run.manifest.status == "completed" and "convergence" in run.manifest.links:
+                    log = run.table("convergence")
+                    about = {"arm": cell.arm, "problem": cell.problem, "seed": cell.seed}
+                    about["optimum"] = pa.scalar(run.manifest.optimum, pa.float64())
+                    columns = {name: pa.repeat(value, len(log)) for name, value in about.items()}
+                    logs.append(pa.table(columns | {n: log[n] for n in log.column_names}))
+        if not logs:
+            raise ResultError("none of these runs has completed; the table `runs` says why")
+        return pa.concat_tables(logs, promote_options="permissive").combine_chunks()
+
+    def copy_to(self, folder: str | Path) -> "Bundle":
+        """Copy it into a local folder that is new, is empty, or holds an unedited earlier copy."""
+        target = LocalStore(Path(folder))
+        if target.folder.resolve() == Path(self.location).resolve():
+            return self
+        files = {path: self.file(path) for path in self.manifest.files}
+        for path in _replaceable_files(target, self.manifest.study):
+            target.remove(path)
+        for path, file in files.items():
+            target.upload(path, file)
+        target.write(BUNDLE_MANIFEST, self.manifest.encode())
+        return Bundle(target)
+
+    def _require_known(self, arm: str | None, problem: str | None) -> None:
+        if arm is not None and arm not in self.record.arms:
+            raise ResultError(describe_unknown("arm", arm, self.record.arms))
+        if problem is not None and problem not in self.record.problems:
+            raise ResultError(describe_unknown("problem", problem, self.record.problems))
 
     @cached_property
     def packed_runs(self) -> "PackedRuns":
@@ -159,6 +217,18 @@ class Bundle:
     @cached_property
     def _downloads(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(prefix="evostudy-")
+
+
+def _replaceable_files(target: LocalStore, study: str) -> list[str]:
+    """The files of an earlier copy, with its manifest last. Nothing of the user's is among them."""
+    if not target.folder.exists() or not any(target.folder.iterdir()):
+        return []
+    with suppress(ResultError):
+        earlier = Bundle(target)
+        paths = sorted(target.list("").keys() - {BUNDLE_MANIFEST})
+        if earlier.manifest.study == study and all(map(earlier.file, paths)):
+            return [*paths, BUNDLE_MANIFEST]
+    raise Refusal(f"{target.url} holds more than an unedited bundle of {study}; name a new folder")
 
 
 class PackedRuns:
@@ -196,5 +266,24 @@ class PackedRuns:
 
 
 def load_bundle(location: str | Path, storage_options: Mapping[str, Any] | None = None) -> Bundle:
-    """Open a bundle in a folder or at an fsspec URL. Nothing in it is executed."""
-    return Bundle(open_store(str(location).removesuffix(BUNDLE_MANIFEST) or ".", storage_options))
+    """Open a bundle in a folder or at an fsspec URL. Nothing in it is executed.
+
+    `STORE/bundles/STUDY` stands for the study's latest.
+    """
+    folder = str(location).removesuffix(BUNDLE_MANIFEST) or "."
+    return Bundle(open_store(follow_latest(folder, storage_options), storage_options))
+
+
+def follow_latest(location: str, options: Mapping[str, Any] | None) -> str:
+    """Where the latest bundle is, if `location` is the folder of a study's bundles."""
+    named = re.fullmatch(r"(|.*/)bundles/([^/]+)/?", location)
+    if not named or open_store(location, options).exists(BUNDLE_MANIFEST):
+        return location
+    store = open_store(named[1].rstrip("/") or ".", options)
+    folder = store.read_if_present(latest_pointer(named[2]))
+    return store.location(require_inside(folder.decode(errors="replace"))) if folder else location
+
+
+def latest_pointer(study: str) -> str:
+    """The file in a store that names the folder of a study's latest bundle."""
+    return f"studies/{study}/latest-bundle"

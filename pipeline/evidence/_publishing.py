@@ -17,6 +17,7 @@ from evostudy.pipeline.evidence._bundle import (
     BundleManifest,
     PackedRuns,
     bundle_id,
+    latest_pointer,
 )
 from evostudy.pipeline.evidence._deriving import derive, describe_machine
 from evostudy.pipeline.evidence._describing import describe_study
@@ -64,13 +65,13 @@ def publish_bundle(launch: Launch) -> Bundle:
             _upload(launch, Path(scratch), folder, manifest)
         launch.store.write(pointer, folder.encode())
         bundle = _open(launch, folder)
-    launch.store.write(_latest_pointer(launch), folder.encode())
+    launch.store.write(latest_pointer(launch.study.name), folder.encode())
     return bundle
 
 
 def latest_bundle(launch: Launch) -> Bundle | None:
     """The bundle that the study last published, if it is still there."""
-    folder = _follow(launch, _latest_pointer(launch))
+    folder = _follow(launch, latest_pointer(launch.study.name))
     if folder is None or not launch.store.exists(f"{folder}/{BUNDLE_MANIFEST}"):
         return None
     return _open(launch, folder)
@@ -151,7 +152,3 @@ def _open_if_intact(launch: Launch, folder: str) -> Bundle | None:
 def _follow(launch: Launch, pointer: str) -> str | None:
     content = launch.store.read_if_present(pointer)
     return content.decode() if content else None
-
-
-def _latest_pointer(launch: Launch) -> str:
-    return f"studies/{launch.study.name}/latest-bundle"

@@ -1,6 +1,7 @@
 """Whole studies, through the command line and Dagster."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -65,6 +66,7 @@ def test_a_manual_study_from_dry_run_to_reopening(evostudy, tmp_path):
 
     changed = evostudy("run", study, "seeds=3")
     assert (changed.code, "--reopen REASON" in changed.out) == (0, True)
+    assert "Best on own, by de with seed" in changed.out
     assert evostudy("finalize", study, "seeds=3").code == 2
     reopened = load_bundle(
         evostudy("finalize", study, "seeds=3", "--reopen", "<more> seeds", "--json").json["bundle"]
@@ -146,6 +148,10 @@ def test_a_scaffold_study_on_s3_leaks_no_credentials(evostudy, tmp_path, s3, mon
     bundle, run = printed.json["bundle"], printed.json["runs"][0]["path"]
     for location in (bundle, run, f"{run}/run.json", f"{run}/etif.json"):
         assert evostudy("validate", location, "--strict", *option).code == 0
+    assert evostudy("bundle", study, "-o", "paper", "--json").json[
+        "spent_dollars"
+    ] == pytest.approx(3 * paid.DOLLARS_PER_CALL)
+    assert load_bundle("paper").manifest.id == load_bundle(bundle, s3["options"]).manifest.id
     assert evostudy("export", run, "-o", "out/etif.json", *option).code == 0
     opened = load_bundle(bundle, s3["options"])
     for file in (
@@ -178,6 +184,19 @@ def test_the_starter_runs_as_it_is_from_python(evostudy, tmp_path):
     assert done.stdout == "True 6\n", done.stderr
 
 
+def test_a_task_folder_gets_a_study_whose_dry_run_checks_the_cap(evostudy, tmp_path):
+    task = {"initial_program.py": "x = 1", "evaluator.py": "def evaluate(path): return {}"}
+    write_files(tmp_path / "my: task", task)
+    assert evostudy("init", "new", "--from", "my: task").code == 0
+    assert "15 cells planned" in evostudy("run", "new/study.yaml", "--dry-run").out
+
+    study = tmp_path / "new/study.yaml"
+    uncommented = re.sub(r"(?m)^      # (?=\w+:)", "      ", study.read_text())
+    study.write_text(uncommented.replace("      kind: mutator\n", ""))
+    assert "may not run" not in evostudy("run", study, "--dry-run").out
+    assert "raise it to $9.00" in evostudy("run", study, "--dry-run", "seeds=6").out
+
+
 @pytest.mark.parametrize(
     ("arguments", "named"),
     [
@@ -194,6 +213,7 @@ def test_the_starter_runs_as_it_is_from_python(evostudy, tmp_path):
         (["jobs", "run", "absent.json"], "absent.json"),
         (["jobs", "get", "absent"], "0 jobs"),
         (["list", "cmeas"], "did you mean 'cmaes'"),
+        (["init", "new", "--from", "."], "no initial_program.py"),
         (["ui", "--port", "70000"], "--port"),
     ],
 )
@@ -209,6 +229,8 @@ def test_the_catalogue_describes_everything(evostudy):
     assert catalogue["methods"]["de"]["parameters"]["population"]["default"] == 31
     assert "quickstart" in evostudy("list").out
     assert "population" in evostudy("list", "de").out
+    assert "prices" in evostudy("list", "openai").out
+    assert "first steps" in evostudy().err
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 A run is read into a `Trial`, and the trials on one problem form a `Contest`, which fixes the common
 budget, the metric and the targets. Its `Findings` are rows and charts; the `Analysis` adds the
-comparisons across problems. `drawing` and `page` only present what they are given.
+comparisons across problems. `drawing`, `page`, the paper tables and the overview only present what
+they are given.
 """
 
 from evostudy.pipeline.evidence.report._files import PLOTTING_PACKAGES, derive_files

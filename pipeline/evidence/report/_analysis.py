@@ -22,6 +22,7 @@ from evostudy.pipeline.evidence.report._indicators import IndicatorRow
 from evostudy.pipeline.evidence.report._lineage import LineageRow
 from evostudy.pipeline.evidence.report._names import FileNames
 from evostudy.pipeline.evidence.report._runs import CostRow, RunRow, cost_rows
+from evostudy.pipeline.evidence.report._solutions import SolutionRow
 from evostudy.pipeline.evidence.report._summary import SpendRow, SummaryRow
 from evostudy.pipeline.evidence.report._targets import TargetRow
 from evostudy.pipeline.evidence.report._trial import EVALUATIONS, read_trial
@@ -93,6 +94,10 @@ class Analysis:
         return cost_rows(list(self.record.arms), self.runs)
 
     @cached_property
+    def pairs_by_problem(self) -> list[suite.ProblemPairRow]:
+        return list(suite.problem_pair_rows(self._scores, self.family))
+
+    @cached_property
     def ranking_charts(self) -> list[Chart]:
         return [
             ranking_chart(f"ranking-{number}", f"Ranking {group.place}", group, self.search.pairs)
@@ -138,16 +143,16 @@ class Analysis:
         if self.record.final.state == "done":
             tested = [row for row in splits if self.problems[row.problem].finals]
             always["final_test"] = table_of(SplitRow, tested)
-        by_problem = list(suite.problem_pair_rows(self._scores, self.family))
         steps = [step for line in self.gather(lambda found: found.lineages) for step in line]
         optional = {
-            "pairwise_by_problem": table_of(suite.ProblemPairRow, by_problem),
+            "pairwise_by_problem": table_of(suite.ProblemPairRow, self.pairs_by_problem),
             "pairwise_beyond_suite": table_of(suite.BeyondRow, self.search.beyond),
             "targets": table_of(TargetRow, self.gather(lambda found: found.targets)),
             "equal_spending": table_of(SpendRow, self.gather(lambda found: found.spends)),
             "indicators": table_of(IndicatorRow, self.gather(lambda found: found.indicators)),
             "fronts": table_of(FrontRow, self.gather(lambda found: found.fronts)),
             "winners": table_of(SplitRow, splits),
+            "solutions": table_of(SolutionRow, self.gather(lambda found: found.solutions)),
             "final_ranking": table_of(suite.RankRow, self.final.ranks),
             "final_pairwise": table_of(suite.PairRow, self.final.pairs),
             "lineage": table_of(LineageRow, steps),

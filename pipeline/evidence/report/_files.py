@@ -5,14 +5,19 @@ from collections.abc import Callable
 from contextlib import closing
 from importlib.resources import files as package_files
 
+import msgspec
 from pyarrow import parquet
 
+from evostudy.pipeline.evidence._overview import OVERVIEW
 from evostudy.pipeline.evidence._record import StudyRecord
 from evostudy.pipeline.evidence.report._analysis import Analysis
+from evostudy.pipeline.evidence.report._compact import compact_tables
 from evostudy.pipeline.evidence.report._csv import csv_of, table_of
 from evostudy.pipeline.evidence.report._iohprofiler import IohArchive
-from evostudy.pipeline.evidence.report._paper import latex_table, markdown_table
+from evostudy.pipeline.evidence.report._overview import overview_of
+from evostudy.pipeline.evidence.report._paper import main_table
 from evostudy.pipeline.evidence.report._runs import RunRow
+from evostudy.pipeline.evidence.report._typesetting import as_latex, as_markdown
 from evostudy.pipeline.evidence.report.drawing import chart_data_files, draw_charts
 from evostudy.pipeline.evidence.report.page import render_page
 from evostudy.pipeline.results import Run
@@ -34,12 +39,14 @@ def derive_files(
         analysis = Analysis(record, open_run, archive.add)
     runs = table_of(RunRow, analysis.runs)
     parquet.write_table(runs, columnar)
+    typeset = {"main": [main_table(analysis)], "compact": list(compact_tables(analysis))}
     files = {
         "runs.csv": csv_of(runs),
         "runs.parquet": columnar.getvalue(),
         **{f"tables/{name}.csv": csv_of(table) for name, table in analysis.tables().items()},
-        "tables/main.md": markdown_table(analysis),
-        "tables/main.tex": latex_table(analysis),
+        **{f"tables/{name}.md": as_markdown(tables) for name, tables in typeset.items()},
+        **{f"tables/{name}.tex": as_latex(tables) for name, tables in typeset.items()},
+        OVERVIEW: msgspec.json.format(msgspec.json.encode(overview_of(analysis)), indent=1),
         "iohprofiler.zip": exported.getvalue(),
         "plot_results.py": (package_files(__package__) / "plot_results.py.txt")
         .read_text()

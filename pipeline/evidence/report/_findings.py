@@ -15,6 +15,7 @@ from evostudy.pipeline.evidence.report._indicators import (
 )
 from evostudy.pipeline.evidence.report._lineage import LineageRow, lineages
 from evostudy.pipeline.evidence.report._runs import RunRow, run_rows
+from evostudy.pipeline.evidence.report._solutions import SolutionRow, solution_rows
 from evostudy.pipeline.evidence.report._summary import (
     SpendRow,
     SummaryRow,
@@ -54,6 +55,7 @@ class Findings:
     splits: list[SplitRow]
     indicators: list[IndicatorRow]
     fronts: list[FrontRow]
+    solutions: list[SolutionRow]
     lineages: list[list[LineageRow]]
     is_featured: bool
     """Whether the problem has figures, and a place of its own in the report."""
@@ -88,6 +90,7 @@ def examine(contest: Contest, alpha: float, stem: str | None) -> Findings:
         splits=list(split_rows(contest.name, splits, alpha)),
         indicators=[*indicator_rows(contest, alpha), *retention_rows(contest, alpha)],
         fronts=list(fronts.rows()),
+        solutions=list(solution_rows(contest)),
         lineages=list(lineages(contest)) if stem else [],
         is_featured=stem is not None,
         charts=_charts(contest, stem, splits, fronts) if stem else {},

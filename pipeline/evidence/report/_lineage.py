@@ -1,7 +1,6 @@
 """How a scaffold's winning program came about."""
 
 import difflib
-import math
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import NamedTuple
 
 from evostudy.pipeline import etif
 from evostudy.pipeline.evidence.report._contest import Contest
-from evostudy.pipeline.evidence.report._trial import Trial
 from evostudy.pipeline.results import Run
 
 _ROLE = "trajectory"
@@ -32,7 +30,7 @@ class LineageRow(NamedTuple):
 def lineages(contest: Contest) -> Iterator[list[LineageRow]]:
     """For each arm, the lineage of the run whose winner did best on the selection data."""
     for trials in contest.entrants.values():
-        best = min(trials, key=_selection_value)
+        best = min(trials, key=lambda trial: trial.selection_value)
         winner = best.manifest.winner
         has_trajectory = best.completed and _ROLE in best.manifest.links
         if has_trajectory and best.run and winner and winner.candidate_id:
@@ -41,13 +39,6 @@ def lineages(contest: Contest) -> Iterator[list[LineageRow]]:
             rows = [LineageRow(cell.arm, cell.problem, cell.seed, at, *step) for at, step in steps]
             if rows:
                 yield rows
-
-
-def _selection_value(trial: Trial) -> tuple[float, float]:
-    winner = trial.manifest.winner
-    if winner is None or not trial.completed:
-        return math.inf, math.inf
-    return math.inf if winner.validation is None else winner.validation, winner.train
 
 
 def _ancestors(

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable
 
-_DIGITS = range(4, 13)
+_MOST_DIGITS = 12
 
 
-def format_number(value: float, digits: int = _DIGITS[0]) -> str:
+def format_number(value: float, digits: int = 4) -> str:
     """Such as `0.25`, `12,000` or `1.5e-7`."""
     rounded = float(f"{value:.{digits}g}") + 0.0
     if 1000 <= abs(rounded) < 1e7 and rounded.is_integer():
@@ -18,8 +18,8 @@ def format_number(value: float, digits: int = _DIGITS[0]) -> str:
     return f"{mantissa}e{int(power)}" if power else mantissa
 
 
-def digits_to_tell_apart(values: Iterable[float]) -> int:
-    """The fewest significant digits, from four, that keep different values looking different."""
+def digits_to_tell_apart(values: Iterable[float], fewest: int = 4) -> int:
+    """The fewest significant digits that keep different values looking different."""
     distinct = {value for value in values if math.isfinite(value)}
-    counts = [len({f"{value:.{digits}g}" for value in distinct}) for digits in _DIGITS]
-    return _DIGITS[counts.index(max(counts))]
+    choices = range(fewest, _MOST_DIGITS + 1)
+    return max(choices, key=lambda digits: len({f"{value:.{digits}g}" for value in distinct}))

@@ -36,6 +36,7 @@ class RunRow(NamedTuple):
     actual_evaluations: int | None
     known_evaluations: int
     """A lower bound, for when the actual count is unknown."""
+    invalid_evaluations: int | None
     elapsed_seconds: float | None
     attempts: int
     model_calls: int | None
@@ -58,6 +59,7 @@ class CostRow(NamedTuple):
     requested_evaluations: int | None
     actual_evaluations: int | None
     known_evaluations: int
+    invalid_evaluations: int | None
     elapsed_seconds: float | None
     model_calls: int | None
     input_tokens: int | None
@@ -110,6 +112,7 @@ def _run_row(contest: Contest, trial: Trial, best: float, compared: float) -> Ru
         known_evaluations=manifest.actual_evaluations
         or manifest.runner.known_evaluations_lower_bound
         or 0,
+        invalid_evaluations=trial.invalid_evaluations,
         elapsed_seconds=manifest.elapsed_seconds,
         attempts=cell.attempts,
         model_calls=usage.model_calls if usage else None,
@@ -132,6 +135,7 @@ def _cost_row(runs: list[RunRow]) -> CostRow:
         requested_evaluations=_total([run.requested_evaluations for run in runs]),
         actual_evaluations=_total([run.actual_evaluations for run in runs]),
         known_evaluations=sum(run.known_evaluations for run in runs),
+        invalid_evaluations=_total([run.invalid_evaluations for run in runs]),
         elapsed_seconds=_total([run.elapsed_seconds for run in runs]),
         model_calls=_total([run.model_calls for run in runs]),
         input_tokens=_total([run.input_tokens for run in runs]),

@@ -38,6 +38,7 @@ class Trial:
     """The convergence columns that have values. `best_quality` never rises, and starts at `inf`."""
     run: Run | None = None
     """Kept only if the run has more to show than its convergence."""
+    invalid_evaluations: int | None = None
 
     @property
     def scored(self) -> bool:
@@ -46,6 +47,14 @@ class Trial:
     @property
     def completed(self) -> bool:
         return self.status == "completed"
+
+    @property
+    def selection_value(self) -> tuple[float, float]:
+        """Orders runs by their winners: on validation data if there is any, never on final data."""
+        winner = self.manifest.winner
+        if winner is None or not self.completed:
+            return math.inf, math.inf
+        return math.inf if winner.validation is None else winner.validation, winner.train
 
     def total(self, resource: str) -> float | None:
         """How much of a resource the whole run used; None if that is unknown or does not apply."""
@@ -75,7 +84,9 @@ def read_trial(cell: CellRecord, arm: ArmRecord, run: Run | None) -> Trial:
         log = {EVALUATIONS: np.array([manifest.actual_evaluations], dtype=float)}
         log[BEST] = np.array([manifest.best.y])
     has_more = roles - {"convergence", "retries"}
-    return Trial(cell, arm, manifest.status, manifest, log, run if has_more else None)
+    stated = run.fields.get("invalid_evaluations")
+    invalid = stated if type(stated) is int and 0 <= stated < 2**53 else None
+    return Trial(cell, arm, manifest.status, manifest, log, run if has_more else None, invalid)
 
 
 def number_columns(table: pa.Table) -> dict[str, Floats]:

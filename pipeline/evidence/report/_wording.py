@@ -65,12 +65,16 @@ def show_values(estimate: Estimate, scale: Scale | None = None, digits: int = 4)
     """Minimized values on the readers' scale."""
     value, *ends = scale.show(np.array(estimate)).tolist() if scale else estimate
     if not math.isfinite(value):
-        return Shown(NOTHING if math.isnan(value) else NO_RESULT)
-    return _with_interval(
-        format_number(value, digits),
-        ends,
-        [format_number(end, digits) if math.isfinite(end) else NO_RESULT for end in sorted(ends)],
-    )
+        return Shown(show_value(value))
+    value_text, *end_texts = (show_value(number, digits) for number in (value, *sorted(ends)))
+    return _with_interval(value_text, ends, end_texts)
+
+
+def show_value(value: float, digits: int = 4) -> str:
+    """Without commas between thousands, since one stands between the ends of an interval."""
+    if not math.isfinite(value):
+        return NOTHING if math.isnan(value) else NO_RESULT
+    return format_number(value, digits).replace(",", "")
 
 
 def show_share(estimate: Estimate) -> Shown:
@@ -101,6 +105,11 @@ def describe_budget(budget: Budget) -> str:
 
 def describe_scale(scale: Scale) -> str:
     return f"{scale.label}, {'higher' if scale.sign < 0 else 'lower'} is better"
+
+
+def describe_values(found: Findings) -> str:
+    """Such as "score, higher is better, at 100 evaluations"."""
+    return f"{describe_scale(found.scale)}, at {describe_budget(found.budget)}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -44,6 +44,8 @@ class StudyResult:
     """What went wrong besides the runs themselves."""
     drift: list[Drift] | None = None
     """After a replication: the cells that differ from the bundle before."""
+    spent_dollars: float = 0.0
+    """On models, over all reruns of the study, with what runs under way have reserved."""
     opened: Bundle | None = field(default=None, repr=False, compare=False)
 
     @property
@@ -95,7 +97,10 @@ def study_status(study: str | Path, overrides: Sequence[str] = ()) -> StudyResul
     with open_launch(study, overrides, read_only=True) as launch:
         bundle = latest_bundle(launch)
         return StudyResult(
-            launch.study.name, bundle.location if bundle else None, cell_results(launch)
+            launch.study.name,
+            bundle.location if bundle else None,
+            cell_results(launch),
+            spent_dollars=launch.spent_dollars(),
         )
 
 
@@ -155,7 +160,8 @@ def _execute(
         if launcher.over_cap:
             problems.append(
                 f"{len(launcher.over_cap)} cells were not run, as their budgets would pass "
-                f"max_dollars; ${launch.spent_dollars():.2f} is spent or reserved"
+                f"max_dollars; ${launch.spent_dollars():.2f} is spent or reserved. "
+                "Raise max_dollars and run again; finished cells are kept."
             )
         return StudyResult(
             study=launch.study.name,
@@ -164,5 +170,6 @@ def _execute(
             final_test=test.explanation_for(launch.study) if test else None,
             problems=problems,
             drift=launcher.drift,
+            spent_dollars=launch.spent_dollars(),
             opened=launcher.bundle,
         )

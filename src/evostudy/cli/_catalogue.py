@@ -2,13 +2,17 @@
 
 import inspect
 import json
+import shutil
+import textwrap
 from argparse import Namespace
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 import yaml
 
 from evostudy.cli._output import print_json, print_table
+from evostudy.pipeline.methods import Budget
+from evostudy.pipeline.scaffolds.models import AnyModel
 from evostudy.pipeline.settings import Refusal, Settings, describe_unknown
 from evostudy.pipeline.study import (
     METHODS,
@@ -33,6 +37,8 @@ def list_catalogue(arguments: Namespace) -> int:
         },
         "methods": {name: _describe(kind) for name, kind in METHODS.items()},
         "problems": {name: _describe(kind) for name, kind in PROBLEMS.items()},
+        "models": {kind.__struct_config__.tag: _describe(kind) for kind in get_args(AnyModel)},
+        "limits": {"budget": _describe(Budget)},
     }
     if (only := arguments.name) is not None:
         names = [name for entries in catalogue.values() for name in entries]
@@ -57,13 +63,16 @@ def study_schema_text() -> str:
 
 def _describe(kind: type[Settings]) -> dict[str, Any]:
     texts = describe_fields(kind)
+    # What is particular to a method or problem comes before what it inherits.
+    own = inspect.get_annotations(kind)
+    fields = sorted(msgspec.structs.fields(kind), key=lambda field: field.name not in own)
     parameters = {
         field.encode_name: {
             "required": field.required,
             "default": _default(field),
             "description": texts[field.encode_name],
         }
-        for field in msgspec.structs.fields(kind)
+        for field in fields
     }
     summary = (inspect.getdoc(kind) or "").partition("\n\n")[0]
     return {"description": " ".join(summary.split()), "parameters": parameters}
@@ -84,11 +93,17 @@ def _show_all(catalogue: dict[str, dict[str, Any]]) -> None:
         print(section.capitalize())
         width = max(map(len, entries))
         for name, entry in entries.items():
-            print(f"  {name:{width}}  {entry['description']}")
+            print(_wrapped(f"  {name:{width}}  ", entry["description"]))
             if entry["parameters"]:
-                print(f"  {'':{width}}    {', '.join(entry['parameters'])}")
+                print(_wrapped(" " * (width + 6), ", ".join(entry["parameters"])))
         print()
     print("For defaults and meanings: evostudy list NAME")
+    print("Your own optimizer or scaffold is `method: file.py:Name`.")
+
+
+def _wrapped(lead: str, text: str) -> str:
+    width = max(shutil.get_terminal_size((100, 0)).columns, len(lead) + 30)
+    return textwrap.fill(text, width, initial_indent=lead, subsequent_indent=" " * len(lead))
 
 
 def _show_one(name: str, entry: dict[str, Any]) -> None:

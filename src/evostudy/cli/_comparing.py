@@ -16,6 +16,7 @@ _SHOWN = {
         "runs",
         "completed",
         "budget",
+        "metric",
         "median",
         "median_low",
         "median_high",
@@ -42,6 +43,8 @@ def compare(arguments: Namespace) -> int:
         if tables[name] is not None and tables[name].num_rows:
             print(f"\n{name.capitalize()}")
             _show(tables[name].select(columns))
+    if found.summary is not None:
+        print("\nLower is better: scores, hypervolumes and QD scores are negated.")
     return 0
 
 

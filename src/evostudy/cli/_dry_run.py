@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from evostudy.api.studies import cell_results, open_launch
-from evostudy.cli._output import print_json, print_note, print_table
+from evostudy.cli._output import dollars, print_json, print_note, print_table
 from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.study import Arm
 
@@ -54,12 +54,17 @@ def show_planned_work(arguments: Namespace) -> int:
                 f"'{arm.name}' calls a model with no limit in dollars; set budget.dollars for one."
             )
     if cap is not None:
-        print(f"${spent:.2f} of max_dollars, ${cap:.2f}, is spent or reserved.")
+        print(f"{dollars(spent)} of max_dollars, {dollars(cap)}, is spent or reserved.")
+        needed = spent + sum(arm["dollars"] or 0 for arm in arms)
+        if round(needed - cap, 9) > 0:
+            print(f"Some cells may not run: to be sure of all, raise it to {dollars(needed)}.")
     return 0
 
 
 def _describe(arm: Arm, planned: int, stored: int, to_run: int) -> dict[str, Any]:
     limits = {name: getattr(arm.budget, name) for name in _LIMITS}
+    if not arm.method.is_paid:
+        limits["dollars"] = None
     return {
         "arm": arm.name,
         "planned": planned,

@@ -5,26 +5,23 @@ from argparse import Namespace
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from evostudy.api import studies
 from evostudy.api.studies import CellResult, OnCell, StudyResult
 from evostudy.cli._dry_run import show_planned_work
-from evostudy.cli._output import print_json, print_note, print_table
+from evostudy.cli._output import dollars, print_json, print_note, print_table, printable
 from evostudy.pipeline.evidence import Bundle
 from evostudy.pipeline.study import Cell
 
-_MAX_LINES = 40
 _MAX_CAUSES = 5
-_SUMMARY = {
-    "problem": "problem",
-    "arm": "arm",
-    "completed": "completed",
-    "metric": "metric",
-    "median": "median",
-    "rank": "mean rank",
-    "final_median": "final test",
+_ADVICE = {
+    "CalledProcessError": "To lose only that point, and not the run, return NaN for it.",
+    "TimeoutExpired": "To lose only that point, and not the run, return NaN for it.",
+    "TimedOut": "A run that times out ranks worst: raise wall_seconds, or lower evaluations.",
 }
+"""By the type of a run's error."""
 
 
 def run(arguments: Namespace) -> int:
@@ -43,7 +40,11 @@ def finalize(arguments: Namespace) -> int:
 
 
 def bundle(arguments: Namespace) -> int:
-    return _report(studies.bundle_study(arguments.study, arguments.overrides), arguments.json)
+    result = studies.bundle_study(arguments.study, arguments.overrides)
+    if arguments.output and result.opened:
+        copy = result.opened.copy_to(arguments.output)
+        result = replace(result, bundle=copy.location, opened=copy)
+    return _report(result, arguments.json)
 
 
 def status(arguments: Namespace) -> int:
@@ -81,6 +82,8 @@ def _report(result: StudyResult, as_json: bool) -> int:
                 "runs": result.runs,
                 "final_test": result.final_test,
                 "drift": drift,
+                "verdict": result.opened.overview.verdict if result.opened else None,
+                "spent_dollars": result.spent_dollars,
             }
         )
     elif result.opened:
@@ -100,41 +103,34 @@ def _explain_failures(result: StudyResult) -> None:
         print_note(f"{status}: {cell}: {cause or 'no cause given'}\n  see {first.path}/run.json")
     if len(alike) > _MAX_CAUSES:
         print_note(f"{len(result.unsuccessful)} runs in all did not complete.")
-    for problem in result.problems:
-        print_note(problem)
+    errors = dict.fromkeys((cause or "").partition(":")[0] for *_, cause in alike)
+    for note in [*dict.fromkeys(filter(None, map(_ADVICE.get, errors))), *result.problems]:
+        print_note(note)
 
 
 def _show_results(result: StudyResult, bundle: Bundle) -> None:
-    summary = bundle.rows("summary")
-    if len(summary) <= _MAX_LINES:
-        _show_summary(summary)
-    elif ranking := bundle.rows("ranking")[:_MAX_LINES]:
-        print_table(list(ranking[0]), [list(row.values()) for row in ranking])
+    overview = bundle.overview
+    if overview.rows:
+        print_table(overview.headings, overview.rows, texts=2)
         print()
+    for lines in (overview.legend, overview.verdict + overview.caveats, overview.solutions):
+        if lines:
+            print(printable("\n".join(lines)), end="\n\n")
     stored = sum(run.cached for run in result.runs)
     missing = sum(run.status == "missing" for run in result.runs)
     counts = f"{len(result.runs) - stored - missing:,} run now, {stored:,} stored already"
-    print(
-        f"Cells:      {counts}"
-        + (f", {missing:,} missing; the bundle is partial" if missing else "")
-    )
-    if result.final_test:
+    print(f"Cells:      {counts}" + (f", {missing:,} missing" if missing else ""))
+    if result.spent_dollars:
+        print(f"Spent:      {dollars(result.spent_dollars)} on models, over all runs of this study")
+    if result.final_test and bundle.manifest.final_test != "no_final_data":
         print(f"Final test: {result.final_test}")
     if result.drift is not None:
         print(f"Drift:      {len(result.drift)} cells differ from the bundle before")
         for change in result.drift[:_MAX_CAUSES]:
             print(f"  {change}")
     print(f"Bundle:     {bundle.location}\nReport:     {bundle.store.location('report.html')}")
-
-
-def _show_summary(summary: list[dict[str, Any]]) -> None:
-    for row in summary:
-        row["completed"] = "excluded" if row["excluded"] else f"{row['completed']}/{row['runs']}"
-    shown = [key for key in _SUMMARY if any(row[key] is not None for row in summary)]
-    if len({row["metric"] for row in summary}) == 1:
-        shown.remove("metric")
-    print_table([_SUMMARY[key] for key in shown], [[row[key] for key in shown] for row in summary])
-    print("\nLower is better: scores, hypervolumes and QD scores are negated.")
+    if "://" in bundle.location:
+        print("To read it here, run `evostudy bundle` with the same study and -o FOLDER.")
 
 
 def _show_states(result: StudyResult) -> None:
@@ -146,8 +142,10 @@ def _show_states(result: StudyResult) -> None:
         [[*group, _ranges(numbers)] for group, numbers in seeds.items()],
     )
     counts = Counter(run.status for run in result.runs)
-    print("\nCells:  " + ", ".join(f"{count:,} {status}" for status, count in counts.items()))
-    print(f"Bundle: {result.bundle or 'none yet'}")
+    print("\nCells:         " + ", ".join(f"{n:,} {status}" for status, n in counts.items()))
+    if result.spent_dollars:
+        print(f"Spent:         {dollars(result.spent_dollars)}, with what running cells reserve")
+    print(f"Latest bundle: {result.bundle or 'none yet'}")
 
 
 def _ranges(numbers: list[int]) -> str:

@@ -7,7 +7,7 @@ import zipfile
 import msgspec
 import pytest
 
-from evostudy import compare, load_bundle, validate
+from evostudy import Refusal, ResultError, compare, load_bundle, validate
 from evostudy.pipeline.evidence import publish_bundle, replay_winners
 from evostudy.pipeline.evidence._bundle import BundleManifest
 from evostudy.pipeline.evidence._final_test import finalize
@@ -175,3 +175,35 @@ def test_compare_counts_a_run_once_however_often_it_is_given(published, copy):
         [],
     )
     assert found.pairwise["verdict"].to_pylist() == ["inconclusive"]
+
+
+def test_the_folder_of_a_studys_bundles_stands_for_its_latest(published, monkeypatch):
+    folder, bundle = published
+    monkeypatch.chdir(folder / "evostudy-results")
+    for location in (folder / "evostudy-results/bundles/trial", "bundles/trial/"):
+        assert load_bundle(location).location == bundle.location
+    with pytest.raises(ResultError, match="STORE/bundles/STUDY"):
+        load_bundle("bundles/other")
+
+
+def test_every_runs_log_comes_as_one_table(published):
+    bundle = published[1]
+    logs = bundle.convergence().group_by(["arm", "seed"]).aggregate([("best_quality", "min")])
+    assert {tuple(row.values()) for row in logs.to_pylist()} == {
+        (row["arm"], row["seed"], row["best"]) for row in bundle.runs.to_pylist()
+    }
+    assert set(bundle.convergence(arm="de")["arm"].to_pylist()) == {"de"}
+    with pytest.raises(ResultError, match="did you mean 'random'"):
+        bundle.run("rand", "own", 1)
+
+
+def test_a_copy_replaces_an_earlier_one_but_nothing_of_the_users(published, copy):
+    bundle = load_bundle(copy)
+    assert bundle.copy_to(copy) is bundle
+    assert published[1].copy_to(copy).store.list("").keys() == published[1].store.list("").keys()
+    for name in ("notes.txt", "tables/main.tex"):
+        (copy / name).write_text("mine")
+        with pytest.raises(Refusal, match="name a new folder"):
+            published[1].copy_to(copy)
+        assert (copy / name).read_text() == "mine"
+        (copy / name).unlink()

@@ -12,19 +12,19 @@ from typing import Any, NamedTuple, get_args
 import jinja2
 import msgspec
 
+from evostudy.pipeline.evidence.report import _verdict as verdict
 from evostudy.pipeline.evidence.report import _wording as wording
 from evostudy.pipeline.evidence.report._analysis import Analysis
 from evostudy.pipeline.evidence.report._charting import RESOURCE_LABELS
 from evostudy.pipeline.evidence.report._findings import Section
 from evostudy.pipeline.evidence.report._numbers import format_number
 from evostudy.pipeline.evidence.report.drawing import COLOURS, Chart, assign_looks
-from evostudy.pipeline.evidence.report.page import _verdict as verdict
 from evostudy.pipeline.evidence.statistics import RESAMPLES
 
 _PAGE_BYTES = 9_500_000
 """Figures that would take the page past this size are named instead, so that it can be mailed."""
 
-_LINEAGE_BYTES = 600_000
+_LINEAGE_BYTES = _SOLUTION_BYTES = 600_000
 _FIGURE_NOTE = re.compile(rb'<p data-figure="(?P<name>[^"]+)" title="(?P<alt>[^"]*)">.*?</p>')
 
 
@@ -72,10 +72,11 @@ def render_page(analysis: Analysis, files: Mapping[str, bytes]) -> bytes:
         "level": wording.confidence(record.alpha),
         "search_claims": verdict.search_claims(analysis),
         "final_claims": verdict.final_claims(analysis),
-        "caveats": list(verdict.caveats(analysis)),
+        "caveats": [*verdict.caveats(analysis), *verdict.final_caveats(record)],
         "troubles": _troubles(analysis),
-        "tables": [path for path in files if path.startswith("tables/")],
+        "tables": [path for path in files if re.fullmatch(r"tables/.*\.csv", path)],
         "lineage_room": Allowance(_LINEAGE_BYTES),
+        "solution_room": Allowance(_SOLUTION_BYTES),
     }
     text = _templates().get_template("report.html").render(context).encode()
     across = [analysis.ranking_charts, analysis.ecdf_charts, analysis.extras.charts]

@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from evostudy.pipeline.evidence.report._typesetting import MINUS
 from tests.pipeline.evidence.report.studies import (
     FAILED,
     Study,
@@ -41,6 +42,48 @@ def test_the_markdown_table_shows_values_as_readers_think_of_them():
     assert lines[-1] == "| c | 1 | 0 | 0.5 | 0.5 | 0% [0%, 79%] |"
 
 
+def suite():
+    """On f1 both arms reach the optimum. On f2 `mine` is better, and on pack worse."""
+    study = Study()
+    for number, optimum, distances in [
+        (1, 79.48, {"mine": [1e-12] * 3, "cma": [1e-10] * 3}),
+        (2, -200, {"mine": [1, 2, 3], "cma": [1500, 2500, 3500]}),
+    ]:
+        for instance in (1, 2):
+            name = f"bbob_f{number}_i{instance}_d5"
+            study.problem(name, kind="bbob", function=number, instance=instance, dimension=5)
+            for arm, values in distances.items():
+                shift = optimum * instance
+                runs = [
+                    ending_at(shift + y * instance, optimum=shift) for y in [*values, 9 * values[2]]
+                ]
+                study.add(arm, name, *runs)
+    study.problem("pack", is_program=True).add("mine", "pack", -1, -1, -1, FAILED)
+    return study.add("cma", "pack", -2, -3, -4, -5).derive()
+
+
+def test_the_compact_table_pools_instances_and_marks_differences_from_the_first_arm():
+    lines = suite()["tables/compact.md"].decode().splitlines()
+    assert "better or worse than mine" in lines[0]
+    assert [line for line in lines if line.startswith(("| b", "| p", "| 5"))] == [
+        r"| bbob\_f1\_d5 | ≤ 1e-8 | ≤ 1e-8 |",
+        rf"| bbob\_f2\_d5 | **3.5** | 4250 {MINUS} |",
+        "| pack | 1 | **3.5 +** |",
+        "| 5 problems | 1.40 | 1.60 |",
+    ]
+
+
+def test_many_arms_get_several_compact_tables():
+    study = Study()
+    for number in range(8):
+        study.add(f"a{number}", "f", number)
+    lines = study.derive()["tables/compact.md"].decode().splitlines()
+    assert [line for line in lines if line.startswith("| f | ") and "." not in line] == [
+        "| f | **0** | 1 | 2 | 3 |",
+        "| f | 4 | 5 | 6 | 7 |",
+    ]
+
+
 def test_close_medians_get_enough_digits_to_differ():
     table = Study().add("a", "f", 79.48001).add("b", "f", 79.48002).derive()["tables/main.md"]
     assert b"**79.48001**" in table
@@ -49,13 +92,14 @@ def test_close_medians_get_enough_digits_to_differ():
 
 def test_latex_escapes_names_and_sets_numbers_as_mathematics():
     table = Study().add(r"[a]_&\input{x}", "f", -1.5e-7).derive()["tables/main.tex"].decode()
-    assert r"{[}a{]}\_\&\textbackslash{}input\{x\} & 1 & 0 & $-1.5{\cdot}10^{-7}$ &" in table
+    assert r"{[}a{]}\_\&\textbackslash{}input\{x\} & $1$ & $0$ & $-1.5{\cdot}10^{-7}$ &" in table
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_table_compiles(tmp_path):
-    files = with_every_section(tmp_path, r"[1]*_&%$#{~^\relax<>|").derive()
-    (tmp_path / "main.tex").write_bytes(files["tables/main.tex"])
+    files = with_every_section(tmp_path, r"[1]*_&%$#{~^\relax<>|(μλ,λ)").derive()
+    tables = files["tables/main.tex"], files["tables/compact.tex"], suite()["tables/compact.tex"]
+    (tmp_path / "main.tex").write_bytes(b"".join(tables))
     paper = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}\input{main}"
     (tmp_path / "paper.tex").write_text(paper + r"\end{document}")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper"]

@@ -61,6 +61,9 @@ def caveats(analysis: Analysis) -> Iterator[str]:
             f"{failures:,} of {counted(len(compared), 'run')} failed, timed out or found nothing "
             "feasible. Such runs rank worst, and count in every table."
         )
+    costs = [row for row in analysis.costs if not row.excluded]
+    if blind := [r.arm for r in costs if 2 * (r.invalid_evaluations or 0) > r.known_evaluations]:
+        yield f"Most evaluations of {listed(blind)} were invalid: NaN, infinite or past 1e99."
     if unequal := [found for found in problems if found.has_unequal_budgets]:
         places = [f"{found.name} ({describe_budget(found.budget)})" for found in unequal]
         yield f"Budgets differ, so arms are compared at the smallest: {listed(places, 3)}."
@@ -85,6 +88,10 @@ def caveats(analysis: Analysis) -> Iterator[str]:
             f"No language model is behind {listed(without_model)}: "
             "the mutator, a control, makes seeded edits."
         )
+
+
+def final_caveats(record: StudyRecord) -> Iterator[str]:
+    """The same about the final test."""
     protocols = {opening.protocol_digest for opening in record.final.openings}
     has_changed = record.final.state == "done" and record.protocol_digest not in protocols
     if has_changed or record.final.state in ("unopened", "withheld"):
@@ -132,7 +139,7 @@ def _claim(analysis: Analysis, standings: Standings, group: Group, where: str) -
             "problems that they share."
         )
     elif len(beaten) == len(rest):
-        rivals = rest[0].arm if len(rest) == 1 else f"all {len(rest)} other arms"
+        rivals = listed(beaten) if len(rest) <= 2 else f"all {len(rest)} other arms"
         headline = f"{first.arm} beats {rivals} {where}."
     elif beaten:
         headline = f"{first.arm} ranks first {where}, and beats {listed(beaten, 4)}."

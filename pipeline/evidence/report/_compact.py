@@ -1,0 +1,125 @@
+"""The compact table for a paper: a row for each problem, and a column for each arm."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evostudy.pipeline.evidence.report._analysis import Analysis
+from evostudy.pipeline.evidence.report._findings import Findings
+from evostudy.pipeline.evidence.report._numbers import digits_to_tell_apart
+from evostudy.pipeline.evidence.report._paper import fine_print
+from evostudy.pipeline.evidence.report._suite import PairRow, ProblemPairRow, compare_arms
+from evostudy.pipeline.evidence.report._typesetting import MINUS, Block, Row, Table
+from evostudy.pipeline.evidence.report._wording import NOTHING, describe_values, show_value
+
+_MAX_COLUMNS = 6
+_INSTANCE = re.compile(r"_i\d+(?=(?:_d\d+)?(?:\[|$))")
+_MARKS = {"better": ("+", MINUS), "worse": (MINUS, "+")}
+"""For a verdict: the mark of its first arm, and of the other."""
+
+
+class _Line(NamedTuple):
+    """One problem, or the instances of one BBOB function. Its mappings are by arm."""
+
+    name: str
+    meaning: str
+    medians: dict[str, str]
+    best: set[str]
+    marks: dict[str, str]
+
+
+def compact_tables(analysis: Analysis) -> Iterator[Table]:
+    """One table, or several if the arms would not fit across a page."""
+    arms, pairs = analysis.family.arms, analysis.family.pairs
+    reference = arms[pairs[0][0] if pairs else 0]
+    lines = list(_lines(analysis, reference))
+    caption = f"Median of the best feasible value at a common budget. {fine_print(analysis)}"
+    if len(lines) < len(analysis.problems):
+        caption += " The instances of a BBOB function are pooled."
+    if pairs:
+        caption += (
+            f" A plus or minus marks an arm that is better or worse than {reference} in that row, "
+            f"by an exploratory rank-sum test at the level {analysis.record.alpha:g}, with Holm's "
+            "correction within the row."
+        )
+    for part in np.array_split(np.arange(len(arms)), math.ceil(len(arms) / _MAX_COLUMNS)):
+        shown = [arms[place] for place in part]
+        rows = defaultdict(list)
+        for line in lines:
+            if line.medians.keys() & shown:
+                rows[line.meaning].append(_row(line, shown))
+        blocks = [Block("Median", meaning, alike) for meaning, alike in rows.items()]
+        yield Table(caption, ["Problem", *shown], [*blocks, *_rank_block(analysis, shown)])
+
+
+def _lines(analysis: Analysis, reference: str) -> Iterator[_Line]:
+    pools: dict[tuple[object, ...], list[Findings]] = defaultdict(list)
+    for name, found in analysis.problems.items():
+        problem = analysis.record.problems[name]
+        pooled = _INSTANCE.sub("", name) if problem.kind == "bbob" else name
+        same = (problem.settings.get(key) for key in ("function", "dimension"))
+        pools[pooled, found.budget, *found.values, *map(repr, same)].append(found)
+    tested = defaultdict(list)
+    for pair in analysis.pairs_by_problem:
+        tested[pair.problem].append(pair)
+    for (label, *_), members in pools.items():
+        first, *others = members
+        scores = {found.name: found.values for found in members}
+        pairs = compare_arms(scores, analysis.family)[0] if others else tested[first.name]
+        name = str(label) if others else first.name
+        yield _Line(name, describe_values(first), *_medians(members), _marks(pairs, reference))
+
+
+def _medians(members: list[Findings]) -> tuple[dict[str, str], set[str]]:
+    """Each arm's as text, and the best arms. Values that tie in ranks and tests look the same."""
+    sign = members[0].scale.sign
+    floor = max(found.good_enough - (found.scale.optimum or 0) for found in members)
+    medians = {arm: max(_median(members, arm), floor) for arm in members[0].values}
+    digits = digits_to_tell_apart(medians.values(), fewest=3)
+    bound = "≤ " if sign > 0 else "≥ "
+    texts = {
+        arm: bound * (value == floor) + show_value(sign * value, digits)
+        for arm, value in medians.items()
+    }
+    lowest = min(medians.values()) if len(set(medians.values())) > 1 else None
+    return texts, {arm for arm, value in medians.items() if value == lowest}
+
+
+def _median(members: list[Findings], arm: str) -> float:
+    """Minimized, and less the optimum where that is known."""
+    if len(members) == 1:
+        (row,) = (row for row in members[0].summary if row.arm == arm)
+        return row.median.value - (members[0].scale.optimum or 0)
+    distances = [
+        math.inf if run.best_at_budget is None else run.best_at_budget - (found.scale.optimum or 0)
+        for found in members
+        for run in found.runs
+        if run.arm == arm and not math.isnan(run.compared_value)
+    ]
+    return float(np.median(distances))
+
+
+def _marks(pairs: Sequence[PairRow | ProblemPairRow], reference: str) -> dict[str, str]:
+    marks: dict[str, str] = {}
+    for pair in pairs:
+        if pair.verdict in _MARKS and reference in (pair.arm, pair.other):
+            marks |= dict(zip((pair.arm, pair.other), _MARKS[pair.verdict], strict=True))
+    return {arm: mark for arm, mark in marks.items() if arm != reference}
+
+
+def _row(line: _Line, arms: list[str]) -> Row:
+    cells = [f"{line.medians.get(arm, NOTHING)} {line.marks.get(arm, '')}".strip() for arm in arms]
+    return Row(line.name, cells, tuple(at for at, arm in enumerate(arms) if arm in line.best))
+
+
+def _rank_block(analysis: Analysis, arms: list[str]) -> list[Block]:
+    rows = []
+    for group in analysis.search.contested:
+        ranks = {row.arm: f"{row.mean_rank.value:.2f}" for row in group.ranking}
+        if ranks.keys() & arms:
+            rows.append(Row(group.label, [ranks.get(arm, NOTHING) for arm in arms]))
+    return [Block("Mean rank", "1 is best", rows)] if rows else []

@@ -1,0 +1,77 @@
+"""The findings that fit on a terminal's screen."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import compress, islice
+
+from evostudy.pipeline.evidence._overview import Overview
+from evostudy.pipeline.evidence.report import _verdict as verdict
+from evostudy.pipeline.evidence.report._analysis import Analysis
+from evostudy.pipeline.evidence.report._findings import Findings
+from evostudy.pipeline.evidence.report._wording import (
+    NOTHING,
+    describe_values,
+    listed,
+    result_lines,
+    show_values,
+)
+
+_MAX_ROWS = 40
+_MAX_SOLUTIONS = 3
+_RESULTS = ("problem", "arm", "runs", "failures", "median", "mean rank", "validation", "final test")
+_RANKING = ("problems", "arm", "runs", "failures", "mean rank")
+
+
+def overview_of(analysis: Analysis) -> Overview:
+    problems = analysis.problems.values()
+    meanings = defaultdict(list)
+    if sum(len(found.summary) for found in problems) <= _MAX_ROWS:
+        headings, rows = list(_RESULTS), analysis.gather(_results)
+        for found in problems:
+            meanings[describe_values(found)].append(found.name)
+    else:
+        headings, rows = list(_RANKING), list(islice(_ranking(analysis), _MAX_ROWS))
+    filled = [set(column) != {NOTHING} for column in zip(*rows, strict=True)]
+    claims = verdict.search_claims(analysis) + verdict.final_claims(analysis)
+    return Overview(
+        verdict=[claim.headline for claim in claims],
+        caveats=list(verdict.caveats(analysis)),
+        headings=list(compress(headings, filled)),
+        rows=[list(compress(row, filled)) for row in rows],
+        legend=[f"Median on {listed(names, 3)}: {text}." for text, names in meanings.items()],
+        solutions=list(islice(_solutions(analysis), _MAX_SOLUTIONS)),
+    )
+
+
+def _results(found: Findings) -> Iterator[list[str]]:
+    held_out = {row.arm: show_values(row.validation, found.winner_scale) for row in found.splits}
+    for line in result_lines(found):
+        rank = found.ranks[line.arm]
+        yield [
+            found.name,
+            line.arm + " (excluded)" * line.excluded,
+            line.runs,
+            str(line.failures),
+            line.median.value,
+            NOTHING if rank is None else f"{rank:.2f}",
+            held_out[line.arm].value if line.arm in held_out else NOTHING,
+            line.final.value,
+        ]
+
+
+def _ranking(analysis: Analysis) -> Iterator[list[str]]:
+    for group in analysis.search.groups:
+        for row in group.ranking:
+            counts = f"{row.runs:,}", f"{row.failures:,}"
+            yield [group.label, row.arm, *counts, f"{row.mean_rank.value:.2f}"]
+
+
+def _solutions(analysis: Analysis) -> Iterator[str]:
+    for name, found in analysis.problems.items():
+        problem = analysis.record.problems[name]
+        if found.solutions and problem.kind in ("function", "program"):
+            best = found.solutions[0]
+            point = textwrap.shorten(best.solution[:400], 200, placeholder=" …")
+            shown = "the report has its source" if problem.is_program else point
+            yield f"Best on {name}, by {best.arm} with seed {best.seed}: {shown}"
