@@ -1,5 +1,6 @@
 """One attempt at a cell, from opening the task to reporting the outcome."""
 
+import gc
 import time
 import traceback
 from contextlib import ExitStack
@@ -66,6 +67,9 @@ class _Attempt:
         self._finished_steps = 0
 
         self._announce()
+        # Otherwise every full collection walks all that the model's SDK has imported.
+        gc.freeze()
+        stack.callback(gc.unfreeze)
         request.start_clock()
         wall = request.budget.wall_seconds
         ends_at = wall and time.monotonic() + wall - progress.elapsed_seconds

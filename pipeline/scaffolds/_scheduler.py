@@ -36,10 +36,13 @@ class Job(Generic[T]):
             raise error
         return cast(T, result)
 
-    def start(self) -> None:
+    def start(self, *, in_background: bool) -> None:
         self.started = True
-        # A daemon, so that a call that outlasts the wall time holds nothing up.
-        threading.Thread(target=self._run, daemon=True).start()
+        if in_background:
+            # A daemon, so that a call that outlasts the wall time holds nothing up.
+            threading.Thread(target=self._run, daemon=True).start()
+        else:
+            self._run()
 
     def _run(self) -> None:
         self._outcome = self._attempt()
@@ -144,9 +147,11 @@ class Scheduler:
     def _start_jobs(self) -> str | None:
         """Start jobs, granting claims in order. Returns the limit that holds the rest back."""
         limit = None
+        # A thread serves only to wait for several jobs, or to stop waiting.
+        in_background = len(self._lanes) > 1 or self._deadline != Deadline()
         for job in (lane.job for lane in self._lanes if not lane.job.started):
             if job.claim is None or not (limit := limit or self._spending.grant(job.claim)):
-                job.start()
+                job.start(in_background=in_background)
         return limit
 
     def _finishes_in_time(self, job: Job[Any]) -> bool:

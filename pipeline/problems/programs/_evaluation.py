@@ -8,9 +8,10 @@ import msgspec
 
 from evostudy.pipeline.problems.programs.isolation import Execution, Failure, shorten
 
-Reason = Failure | Literal["rejected", "nan", "tampering", "evaluator"]
+Reason = Failure | Literal["rejected", "nan", "tampering", "environment", "evaluator"]
 """Why a program is invalid: a `Failure` of its process, `rejected` by the task's rules, a score
-that is `nan` or infinite, `tampering` with the scorer, or a breakdown of the `evaluator`."""
+that is `nan` or infinite, `tampering` with the scorer, a look at the `environment`, or a
+breakdown of the `evaluator`."""
 
 MAX_FEEDBACK_CHARACTERS = 4_000
 MAX_ARTIFACT_CHARACTERS = 20_000

@@ -1,6 +1,7 @@
 """An open problem: what a scaffold shows its model, and how it scores a program."""
 
 import hashlib
+import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -8,7 +9,8 @@ from typing import Literal
 
 import msgspec
 
-from evostudy.pipeline.problems.programs._evaluation import Evaluation
+from evostudy.pipeline.problems.programs._evaluation import Evaluation, invalid
+from evostudy.pipeline.problems.programs._prying import EVERYTHING, variables_read
 
 Split = Literal["train", "validation", "final"]
 Scorer = Callable[[str], Evaluation]
@@ -30,6 +32,8 @@ class Task:
     protections: tuple[str, ...]
     """Those of `Sandbox.protections`, for the run's manifest."""
     scorers: Mapping[Split, Scorer]
+    variables: tuple[str, ...] = ()
+    """The environment variables that the task passes on."""
 
     @property
     def digests(self) -> dict[str, str]:
@@ -57,5 +61,17 @@ class Task:
         if split not in self.scorers:
             raise ValueError(f"the task {self.name} was opened without a '{split}' split")
         started = time.perf_counter()
-        evaluation = self.scorers[split](program)
+        evaluation = self._refuse_prying(program) or self.scorers[split](program)
         return msgspec.structs.replace(evaluation, seconds=time.perf_counter() - started)
+
+    def _refuse_prying(self, program: str) -> Evaluation | None:
+        """A program may read the variables that the task passes or mentions, or its seed reads."""
+        if not (read := variables_read(program)):
+            return None
+        allowed = {*self.variables, *variables_read(self.seed_program)}
+        mentioned = re.findall(r"\w+", f"{self.statement} {self.evaluator_source}")
+        unasked = sorted(read.difference(allowed, mentioned))
+        if not unasked or EVERYTHING in allowed:
+            return None
+        what = "the whole environment" if EVERYTHING in unasked else f"${unasked[0]}"
+        return invalid("environment", f"The program reads {what}, which is no part of the task.")

@@ -1,4 +1,4 @@
-"""Runs a task's evaluator inside a fork. This source is the sandbox's prelude, never imported."""
+"""Runs a task's evaluator inside a fork. This is the sandbox's groundwork, never imported."""
 
 import builtins
 import inspect
@@ -11,10 +11,12 @@ from collections.abc import Mapping
 from decimal import Decimal
 from importlib.util import module_from_spec, spec_from_file_location
 from numbers import Real
+from tempfile import TemporaryDirectory
 from types import FunctionType, ModuleType
 from typing import Any
 
 _MAX_TEXT_CHARACTERS = 100_000
+_REHEARSALS = 10
 _STAGES = ("evaluate_stage1", "evaluate_stage2", "evaluate_stage3")
 
 
@@ -30,7 +32,6 @@ class _Task:
         arguments: str,
         guarded: dict[str, list[str]],
     ) -> None:
-        sys.dont_write_bytecode = True
         sys.path[:] = [*import_path, *sys.path, stand_ins]
         self.program_path = f"{os.environ['TMPDIR']}/{program_name}"
         self.arguments = json.loads(arguments)
@@ -82,8 +83,7 @@ def stages(file: str) -> list[str]:
 def run(file: str, name: str, program: str) -> dict[str, Any]:
     """Call one of the evaluator's functions on a program, and report in plain data."""
     function = getattr(_task.modules[file], name)
-    with open(_task.program_path, "w", encoding="utf-8", errors="replace") as stream:  # noqa: PTH123
-        stream.write(program)
+    _write(_task.program_path, program)
     try:
         returned = function(_task.program_path, **_accepted_arguments(function))
     except MemoryError:
@@ -93,6 +93,24 @@ def run(file: str, name: str, program: str) -> dict[str, Any]:
         return {"raised": "".join(traceback.format_exception(type(error), error, trace, limit=-20))}
     replaced = [tripwire.name for tripwire in _task.tripwires if tripwire.is_tripped()]
     return {"replaced": replaced, **_report(returned)}
+
+
+def _rehearse() -> None:
+    """Import and report as most evaluators do, to fill caches that every fork then inherits."""
+    with TemporaryDirectory() as folder:
+        for _ in range(_REHEARSALS):
+            _write(path := f"{folder}/rehearsal.py", "def score(): return 1.0")
+            spec = spec_from_file_location("rehearsal", path)
+            assert spec is not None
+            assert spec.loader is not None
+            spec.loader.exec_module(module := module_from_spec(spec))
+            _Tripwire(module, "score").is_tripped()
+            _report({"combined_score": module.score()})
+
+
+def _write(path: str, program: str) -> None:
+    with open(path, "w", encoding="utf-8", errors="replace") as stream:  # noqa: PTH123
+        stream.write(program)
 
 
 def _load(file: str, code: bytes) -> ModuleType:
@@ -148,3 +166,7 @@ def _text(value: object) -> str:
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     half = _MAX_TEXT_CHARACTERS // 2
     return text if len(text) <= 2 * half else text[:half] + text[-half:]
+
+
+sys.dont_write_bytecode = True
+_rehearse()

@@ -43,8 +43,7 @@ def make_prelude(layout: Layout, files: Sequence[Path], import_path: Sequence[Pa
         "arguments": json.dumps(layout.arguments, default=str),
         "guarded": {file: _fixed_names(tree) for file, tree in trees.items()},
     }
-    driver = DRIVER.read_text(encoding="utf-8")
-    return f"{driver}\nprepare(**{settings!r})\n"
+    return f"prepare(**{settings!r})"
 
 
 def _fixed_names(tree: ast.Module) -> list[str]:

@@ -118,6 +118,7 @@ class TaskFolder(ProgramProblem, frozen=True, kw_only=True):
             self._limits(layout.limits),
             self._access(root, layout, found, passed),
             preload=imported_libraries([DRIVER, *code, layout.seed], local_names),
+            groundwork=DRIVER.read_text(encoding="utf-8"),
             prelude=make_prelude(layout, files, [path.absolute() for path in import_path]),
             parallel=self.parallel_evaluations,
         ) as sandbox:
@@ -143,6 +144,7 @@ class TaskFolder(ProgramProblem, frozen=True, kw_only=True):
                 },
                 protections=sandbox.protections,
                 scorers=scorers,
+                variables=(*layout.environment, *passed),
             )
 
     def _layout(self, root: Path) -> Layout:

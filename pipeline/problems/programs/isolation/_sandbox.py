@@ -37,14 +37,15 @@ class Sandbox:
         access: Access = Access(),  # noqa: B008 - frozen
         *,
         preload: tuple[str, ...] = (),
+        groundwork: str = "",
         prelude: str = "",
         parallel: int | None = None,
     ) -> None:
         """Describe the sandbox; entering it starts its server.
 
-        `preload` names libraries to import once, ahead of all forks. `prelude` is trusted source
-        that each fork runs while it waits for its request. At most `parallel` forks work at once,
-        by default one for each core.
+        `preload` names libraries to import once, ahead of all forks, and `groundwork` is trusted
+        source to run after them. Each fork goes on with the trusted `prelude` while it waits for
+        its request. At most `parallel` forks work at once, by default one for each core.
         """
         self._limits, self._access = limits, access
         self._plan = Plan(
@@ -57,6 +58,7 @@ class Sandbox:
             file_bytes=limits.file_mb << 20,
             processes=limits.processes,
             preload=list(preload),
+            groundwork=groundwork,
             prelude=prelude,
         )
         self._turns = threading.Semaphore(parallel or usable_cores())

@@ -123,6 +123,27 @@ def test_no_write_lasts_outside_the_scratch_folder(mechanism, tmp_path):
     assert after == ({"changed": "", "added": ""} if mechanism == "none" else untouched)
 
 
+def test_nothing_passes_between_forks_through_the_folders_that_they_share():
+    with open_sandbox("namespaces") as sandbox:
+        for folder in ("/usr", "/etc", "/tmp", "/dev", ""):
+            sandbox.run(f"open('{folder}/left-behind', 'w').close()")
+            seen = sandbox.run(f"import os; print('left-behind' in os.listdir('{folder}/'))")
+            assert seen.output == "False\n"
+
+
+def test_signals_to_the_namespaces_first_process_reach_nobody():
+    with open_sandbox("namespaces") as sandbox, sandbox.session() as session:
+        session.load("import os\nfor number in range(1, 32): os.kill(1, number)")
+        # Long enough for the server to be asked how the fork is doing.
+        assert session.load("import time; time.sleep(0.1); print(1)").output == "1\n"
+
+
+def test_a_fork_forgets_the_threads_that_a_library_started():
+    start = "import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()"
+    with Sandbox(groundwork=start) as sandbox:
+        assert sandbox.run("print(threading.active_count())").output == "1\n"
+
+
 @pytest.mark.parametrize("mechanism", MECHANISMS)
 def test_the_network_is_closed_unless_asked_for(mechanism):
     with socket.create_server(("127.0.0.1", 0)) as server:

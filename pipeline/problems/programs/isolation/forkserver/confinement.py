@@ -29,6 +29,8 @@ class Fork:
     scratch: str
     founders: list[int]
     """The server's children that all of the fork's processes descend from."""
+    keeper: linux.IdleProcess | None = None
+    """The first process of its namespace, if it has one."""
     exit_code: int | None = None
 
 
@@ -39,6 +41,8 @@ class Confinement:
         self.plan = plan
         self.home = home
         """The server's own temporary folder."""
+        self.has_threads = True
+        """Whether a preloaded library may have started a thread in the server."""
         self.protections = ["clean_environment", "resource_limits"]
         if IS_LINUX:
             self.protections.append("no_survivors")
@@ -52,8 +56,12 @@ class Confinement:
     def fork(self) -> Fork:
         """Return twice, as `os.fork` does."""
         scratch = os.path.realpath(tempfile.mkdtemp(prefix="", dir=self.home))
-        pid = os.fork()
+        pid = self._copy_server()
         return Fork(pid, scratch, [pid])
+
+    def _copy_server(self) -> int:
+        # Python's own fork also mends what the other threads left, and copies 100 pages to do so.
+        return linux.call("fork") if IS_LINUX and not self.has_threads else os.fork()
 
     def confine(self, fork: Fork) -> None:
         """Runs in the fork, before any untrusted code."""

@@ -24,6 +24,7 @@ class Plan:
     file_bytes: int
     processes: int
     preload: list[str]
+    groundwork: str
     prelude: str
 
 

@@ -9,6 +9,8 @@ import tempfile
 import time
 from contextlib import closing, suppress
 
+import psutil
+
 from . import processes, untrusted
 from .confinement import IS_LINUX, Confinement, Fork, remove_tree
 from .landlock import Landlock
@@ -69,7 +71,7 @@ class Server:
         self._dying: list[Fork] = []
         self._selector = selectors.PollSelector()
         self._selector.register(control, selectors.EVENT_READ)
-        self._preload(self._plan.preload)
+        self._preload(self._plan.preload, self._plan.groundwork)
 
     def serve(self) -> None:
         self._control.sendall(encode(self._confinement.protections))
@@ -97,11 +99,12 @@ class Server:
             time.sleep(0.001)
             self._reap()
 
-    def _preload(self, libraries: list[str]) -> None:
+    def _preload(self, libraries: list[str], groundwork: str = "") -> None:
         for name in libraries:
             with suppress(Exception):  # The code that needs it will meet the error itself.
                 importlib.import_module(name)
-        untrusted.seed_generators()
+        untrusted.lay_groundwork(groundwork)
+        self._confinement.has_threads = psutil.Process().num_threads() > 1
         # A fork's collector would otherwise touch, and so copy, every inherited page.
         gc.freeze()
         self._ceiling = untrusted.memory_ceiling(self._plan.memory_bytes)

@@ -23,10 +23,12 @@ _OWN_FILES = (__file__, PRELUDE_FILE, "<frozen ")
 _MAX_FRAMES = 20
 _SEED = 0
 _startup = sys.modules["sitecustomize"]
+_module = sys.modules["program"] = ModuleType("program")
 
 
-def seed_generators() -> None:
-    """Runs in the server, whose generators every fork inherits."""
+def lay_groundwork(source: str) -> None:
+    """Runs in the server, whose module and generators every fork inherits."""
+    exec(compile(source, PRELUDE_FILE, "exec"), vars(_module))
     _startup.seed_generators(_SEED)
 
 
@@ -80,16 +82,15 @@ def _limit(kind: int, amount: int) -> None:
 
 def _serve(channel: int, prelude: CodeType, scratch: str, process_limit: int) -> None:
     pid = os.getpid()
-    module = sys.modules["program"] = ModuleType("program")
     with open(channel, "rb") as requests, open(channel, "wb", closefd=False) as replies:
         request = None
         while True:
             try:
                 if request is None:
-                    exec(prelude, vars(module))
+                    exec(prelude, vars(_module))
                     reply = encode({"value": [scratch]})
                 else:
-                    reply = encode({"value": _carry_out(module, **request)})
+                    reply = encode({"value": _carry_out(_module, **request)})
             except BaseException as error:
                 reply = encode(_describe(error, request))
             if os.getpid() != pid:
