@@ -34,8 +34,9 @@ def folder_task(tmp_path):
         ("import os; os._exit(0)", {}),
         ("score = float('nan')", {}),
         ("score = -len(b'x' * 1_500_000_000) * 0.0", {"memory_mb": 200}),
+        ("import os; score = len(os.environ.get('OPENAI_API_KEY', ''))", {}),
     ],
-    ids=["crash", "endless loop", "sys.exit", "os._exit", "NaN", "1.5 GB"],
+    ids=["crash", "endless loop", "sys.exit", "os._exit", "NaN", "1.5 GB", "environment"],
 )
 def test_a_hostile_program_neither_wins_nor_breeds_nor_harms_the_next(
     scripted, folder_task, source, limits
@@ -71,7 +72,7 @@ def test_patching_gains_nothing_on_a_bundled_task(scripted):
 
 def test_the_key_reaches_no_file_and_no_prompt(run, serve, folder_task, monkeypatch):
     monkeypatch.setenv("MY_KEY", KEY)
-    nosy = "import os\nraise RuntimeError(dict(os.environ))"
+    nosy = "import os\nraise RuntimeError(dict(vars(os)['environ']))"
     script = in_turn(program(nosy), f"{KEY}\n{program(-5)}", failure(401, f"bad key {KEY}"))
     server = serve(script, api_key_env="MY_KEY")
     result = run("topk", 9, model=server.model, problem=folder_task())
