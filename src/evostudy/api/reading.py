@@ -144,6 +144,10 @@ def _run_folder(location: str | Path, options: Options) -> Store:
 def _locate(location: str | Path, options: Options) -> tuple[Store, str]:
     """The folder as a store, and the file's name in it; an empty name for the folder itself."""
     text = str(location)
+    if Path(text).parent.name == "bundles":
+        from evostudy.pipeline.evidence import follow_latest
+
+        text = follow_latest(text, options)
     whole = open_store(text, options)
     parent, _, name = text.rstrip("/").rpartition("/")
     folder = open_store(parent or ("/" if text.startswith("/") else "."), options)

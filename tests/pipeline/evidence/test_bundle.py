@@ -182,6 +182,7 @@ def test_the_folder_of_a_studys_bundles_stands_for_its_latest(published, monkeyp
     monkeypatch.chdir(folder / "evostudy-results")
     for location in (folder / "evostudy-results/bundles/trial", "bundles/trial/"):
         assert load_bundle(location).location == bundle.location
+    assert validate("bundles/trial") == []
     with pytest.raises(ResultError, match="STORE/bundles/STUDY"):
         load_bundle("bundles/other")
 
