@@ -24,6 +24,12 @@ MAX_LINE_BYTES = 64 << 20
 
 _TOO_DEEP = "values are nested too deeply; keep to 200 levels"
 _NOT_FINITE = (b"NaN", b"Infinity")
+_REMEDIES = {
+    r"Expected `str.*`, got `(int|float|bool)`": "put it in double quotes",
+    r"Expected `int.*`, got `(str|float)`": "write a whole number in plain digits",
+    r"Expected `float.*`, got `str`": "write a number without quotes, or null",
+    r"Expected `object`, got `array`$": "write one object a line, with no brackets around them",
+}
 
 
 @contextmanager
@@ -63,15 +69,12 @@ def explain(error: Exception, text: bytes = b"") -> str:
         if text.startswith(_NOT_FINITE, int(malformed[2])):
             return f"JSON has no NaN or Infinity (byte {malformed[2]}); write null"
         return _not_json(malformed[1])
-    if re.match(r"Expected `str.*`, got `(int|float|bool)`", complaint):
-        return f"{complaint}; put it in double quotes"
-    if re.match(r"Expected `int.*`, got `(str|float)`", complaint):
-        return f"{complaint}; write a whole number in plain digits"
-    return complaint
+    remedies = (remedy for sign, remedy in _REMEDIES.items() if re.match(sign, complaint))
+    return "; ".join([complaint, *remedies])
 
 
 def _not_json(fault: str) -> str:
-    return f"it is not JSON: {fault}; remove any comment, trailing comma or _ in a number"
+    return f"it is not JSON: {fault}; remove any comment, fence, trailing comma or _ in a number"
 
 
 def read_text(path: Path, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:

@@ -11,7 +11,7 @@ from evostudy.pipeline.methods import Budget, Method
 from evostudy.pipeline.optimizers import OPTIMIZERS
 from evostudy.pipeline.problems import Problem
 from evostudy.pipeline.problems.numeric import NUMERIC_PROBLEMS, NumericProblem
-from evostudy.pipeline.results import parse_json, with_remedy
+from evostudy.pipeline.results import parse_json
 from evostudy.pipeline.settings import Count, Refusal, Settings, describe_unknown, parse_settings
 from evostudy.pipeline.study import digest_of
 
@@ -143,7 +143,7 @@ def resolve_request(content: bytes) -> JobRequest:
     try:
         given = parse_settings(fields, JobRequest, "job")
     except Refusal as refusal:
-        raise Refusal(_with_choices(with_remedy(str(refusal)))) from None
+        raise Refusal(_with_choices(str(refusal))) from None
     dimension, replace = given.problem.config.dimension, msgspec.structs.replace
     usual = 9 + 3 * dimension if given.optimizer.kind == "biteopt" else 31
     request = replace(
@@ -167,7 +167,8 @@ def resolve_request(content: bytes) -> JobRequest:
 
 
 def _with_choices(complaint: str) -> str:
-    if not (unknown := re.fullmatch(r"job\.([\w.]+): Invalid enum value '(.*)'", complaint)):
+    """The usual advice for an unknown value points to the schema of study files."""
+    if not (unknown := re.match(r"job\.([\w.]+): Invalid enum value '(.*)'", complaint)):
         return complaint
     kind: Any = JobRequest
     for key in unknown[1].split("."):

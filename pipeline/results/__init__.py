@@ -11,7 +11,7 @@ from evostudy.pipeline.results._extras import (
 from evostudy.pipeline.results._figures import Extras, Figure, Layer
 from evostudy.pipeline.results._findings import Finding, as_finding
 from evostudy.pipeline.results._journal import encode_record, numbered_records, verified_payloads
-from evostudy.pipeline.results._json import parse_json, with_remedy
+from evostudy.pipeline.results._json import parse_json
 from evostudy.pipeline.results._manifest import (
     MANIFEST,
     NATIVE_WORKER,
@@ -72,6 +72,5 @@ __all__ = [
     "require_inside",
     "verified_payloads",
     "with_extras",
-    "with_remedy",
     "write_table",
 ]
