@@ -12,7 +12,7 @@ from benchmarks.optimizer_runs import SCRATCH, report
 import numba
 import numpy as np
 
-from evostudy.native.cartpole import STEPS, draw_scenarios
+from evostudy.native.simulators.cartpole import STEPS, draw_scenarios
 from evostudy.native.simulators.linear_array import measure_beams
 from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.study import load_study

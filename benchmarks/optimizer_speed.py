@@ -23,7 +23,7 @@ import pygmo
 from fcmaes import cmaescpp
 from scipy.optimize import Bounds
 
-from evostudy.native.cartpole import STEPS, draw_scenarios
+from evostudy.native.simulators.cartpole import STEPS, draw_scenarios
 
 POPULATION = 31
 ROUNDS = 5

@@ -2,8 +2,8 @@
 """The meter: the only way from an optimizer to its problem. It counts, caps and logs.
 
 A point's *values* are one row: objectives, constraints, descriptors, physical work. `measure`
-gives those rows. `evaluate` also folds each into one *cost*, lower being better, and keeps the
-record of a single-objective search. Both stop for good once `tally.stop` is set.
+gives those rows. `evaluate` also folds each into one cost, and keeps the record of a
+single-objective search. Both stop for good once `tally.stop` is set.
 """
 
 import math
@@ -16,15 +16,7 @@ from numba.experimental import structref
 
 from evostudy.native.calls import call_back, call_model, clock
 from evostudy.native.compiling import Floats, Integers, helper, kernel, routine
-
-VALID_BELOW = 1e99
-"""The result schema counts only finite objective values below this as valid."""
-INFEASIBLE = 1e100
-"""The least cost of a point that breaks a constraint. Costs above it grow with the violation."""
-VIOLATION_SCALE = 2.0**660
-"""Turns a violation into a cost. A product keeps all of its digits, where a sum would not."""
-INVALID = 1e300
-"""The cost of a point without valid values. It is finite, since some optimizers need that."""
+from evostudy.native.costs import INFEASIBLE, INVALID, fold
 
 _CLOCK_INTERVAL = 0.005
 
@@ -150,7 +142,7 @@ def evaluate(meter: Meter, points: Floats, costs: Floats) -> bool:
     # An optimizer keeps its unrounded points, whose spread lets it move on to other integers.
     rounded = points.copy() if len(meter.integers) else points
     done = measure(meter, rounded, meter.values)
-    _fold(meter.values, done, meter.weights, tally.constraints, costs)
+    fold(meter.values, done, meter.weights, tally.constraints, costs)
     _record(tally, rounded, done, costs, meter.log, meter.best_point, meter.shortlist)
     if tally.best <= tally.target and tally.stop != Stop.ERROR:
         tally.stop = Stop.TARGET
@@ -194,42 +186,6 @@ def evaluate_point(meter: Meter, x: Floats) -> tuple[float, bool]:
     costs = np.empty(1)
     reached = evaluate_foreign(meter, x.reshape(1, len(x)), costs)
     return costs[0], reached
-
-
-@helper
-def violation(values: Floats, row: int, first: int, count: int) -> float:
-    """The sum of a row's constraints above zero; NaN if any is NaN."""
-    excess = 0.0
-    for column in range(first, first + count):
-        if not values[row, column] <= 0.0:
-            excess += values[row, column]
-    return excess
-
-
-@helper
-def cost_of(values: Floats, row: int, weights: Floats, constraints: int) -> float:
-    """A feasible row's weighted objectives; see `INFEASIBLE` and `INVALID` for the others."""
-    objective: float = -0.0  # Adding this changes nothing, not even the sign of a zero.
-    for k in range(len(weights)):
-        objective += weights[k] * values[row, k] if values[row, k] < VALID_BELOW else math.nan
-    excess = violation(values, row, len(weights), constraints)
-    if not -math.inf < objective < VALID_BELOW or math.isnan(excess):
-        return INVALID
-    if excess == 0.0:
-        return objective
-    return min(max(excess * VIOLATION_SCALE, INFEASIBLE), 0.1 * INVALID)
-
-
-@helper
-def _fold(values: Floats, done: int, weights: Floats, constraints: int, costs: Floats) -> None:
-    if len(weights) == 1 and constraints == 0:
-        for i in range(done):  # The usual case, which compiles without inner loops.
-            costs[i] = cost_of(values, i, weights, 0)
-    else:
-        for i in range(done):
-            costs[i] = cost_of(values, i, weights, constraints)
-    for i in range(done, len(costs)):
-        costs[i] = INVALID
 
 
 @helper

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from evostudy.native.compiling import Floats, Integers, helper, kernel
+from evostudy.native.costs import INFEASIBLE, INVALID
 from evostudy.native.draws import Stream, below, fill_uniform, normal
-from evostudy.native.meter import INFEASIBLE, INVALID, Meter, evaluate_rows, remaining
+from evostudy.native.meter import Meter, evaluate_rows, remaining
 from evostudy.native.optimizers.niches import NO_NICHE, Niches, locate
 from evostudy.native.optimizers.population import copy_row
 

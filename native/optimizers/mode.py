@@ -9,8 +9,9 @@ import math
 import numpy as np
 
 from evostudy.native.compiling import Floats, Integers, helper, kernel
+from evostudy.native.costs import INFEASIBLE, INVALID
 from evostudy.native.draws import Stream, below, bits, fill_bits, fill_uniform, normal, uniform
-from evostudy.native.meter import INFEASIBLE, INVALID, Meter, evaluate_rows, remaining
+from evostudy.native.meter import Meter, evaluate_rows, remaining
 from evostudy.native.optimizers.population import copy_row, index_of_best
 from evostudy.native.optimizers.survival import survivors
 from evostudy.native.optimizers.variation import Chances, pick, three_others

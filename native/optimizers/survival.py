@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from evostudy.native.compiling import Floats, Integers, helper, kernel
+from evostudy.native.costs import INFEASIBLE
 from evostudy.native.lanes import WIDTH, Lanes, fma, if_less, load, spread, store
-from evostudy.native.meter import INFEASIBLE
 from evostudy.native.optimizers.population import index_of_best, rank
 
 _PROTECTED = 1e300

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from evostudy.native.calls import now
-from evostudy.native.meter import INFEASIBLE, INVALID, VIOLATION_SCALE
+from evostudy.native.costs import INFEASIBLE, INVALID, VIOLATION_SCALE
 from evostudy.pipeline.campaigns._records import Candidate, Promotion, Tuning
 from evostudy.pipeline.campaigns._stages import divide, parse_stages
 from evostudy.pipeline.methods import Budget

@@ -3,18 +3,33 @@
 An `Optimizer` is its parameters and one method, `search`. It reaches the problem only through the
 `Search` that it is given, which counts, logs and caps the evaluations of every optimizer alike.
 Retries, workers, selection and the run's files are added around that.
+
+The methods themselves are in `single` and `sets`, by whether they return one point or many.
 """
 
 from evostudy.pipeline.methods import Method
-from evostudy.pipeline.optimizers._composites import Auto, CoordinatedRetry
 from evostudy.pipeline.optimizers._contract import BrokenContract, check_optimizer
-from evostudy.pipeline.optimizers._fcmaes import BiteOpt, Crfmnes, Pgpe
-from evostudy.pipeline.optimizers._fixed import Fixed
-from evostudy.pipeline.optimizers._kernels import Cmaes, De, Jso, LatinHypercube, RandomSearch
-from evostudy.pipeline.optimizers._libraries import Nevergrad, Optuna, Pycma, Pymoo, Scipy
 from evostudy.pipeline.optimizers._optimizer import Optimizer
-from evostudy.pipeline.optimizers._user import parse_user_optimizer
 from evostudy.pipeline.optimizers.sets import MapElites, Mode, Nsga2
+from evostudy.pipeline.optimizers.single import (
+    Auto,
+    BiteOpt,
+    Cmaes,
+    CoordinatedRetry,
+    Crfmnes,
+    De,
+    Fixed,
+    Jso,
+    LatinHypercube,
+    Nevergrad,
+    Optuna,
+    Pgpe,
+    Pycma,
+    Pymoo,
+    RandomSearch,
+    Scipy,
+    parse_user_optimizer,
+)
 
 OPTIMIZERS: dict[str, type[Method]] = {
     optimizer.name: optimizer

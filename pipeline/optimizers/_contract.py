@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from evostudy.pipeline.optimizers._optimizer import Optimizer
-from evostudy.pipeline.optimizers._user import run_users
+from evostudy.pipeline.optimizers.single._user import run_users
 
 if TYPE_CHECKING:
     from evostudy.pipeline.optimizers.search import Search

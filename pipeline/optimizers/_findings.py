@@ -7,7 +7,8 @@ import numpy as np
 
 from evostudy.native.calls import now
 from evostudy.native.compiling import Floats
-from evostudy.native.meter import INFEASIBLE, INVALID, VIOLATION_SCALE, Stop
+from evostudy.native.costs import INFEASIBLE, INVALID, VIOLATION_SCALE
+from evostudy.native.meter import Stop
 from evostudy.pipeline.optimizers._candidates import write_candidates
 from evostudy.pipeline.optimizers.retry import Retry
 from evostudy.pipeline.problems.numeric.loaded import LoadedProblem, as_rows

@@ -19,6 +19,12 @@ if TYPE_CHECKING:
 
 Population = Annotated[int, msgspec.Meta(ge=4, le=1_000_000)]
 Share = Annotated[float, msgspec.Meta(gt=0, le=1)]
+Weight = Annotated[float, msgspec.Meta(gt=0, le=2)]
+# msgspec 0.23 crashes on a union of a constrained number and a tuple of fixed length.
+WeightRange = Annotated[tuple[Weight, ...], msgspec.Meta(min_length=2, max_length=2)]
+
+UNLIMITED = 2**62
+"""As a number of generations: until the search is over or has converged."""
 
 
 class Optimizer(NumericMethod, frozen=True, kw_only=True):

@@ -10,8 +10,9 @@ import numpy as np
 
 from evostudy.native.calls import now
 from evostudy.native.compiling import Floats
+from evostudy.native.costs import INFEASIBLE, INVALID
 from evostudy.native.draws import split_mix
-from evostudy.native.meter import INFEASIBLE, INVALID, Stop
+from evostudy.native.meter import Stop
 from evostudy.pipeline.methods import Budget
 from evostudy.pipeline.optimizers._journal import RetryRecord, retry_cap
 from evostudy.pipeline.optimizers._optimizer import Optimizer

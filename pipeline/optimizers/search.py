@@ -14,17 +14,9 @@ import numpy as np
 
 from evostudy.native.calls import now
 from evostudy.native.compiling import Floats
+from evostudy.native.costs import INFEASIBLE, INVALID
 from evostudy.native.draws import new_stream, split_mix
-from evostudy.native.meter import (
-    INFEASIBLE,
-    INVALID,
-    TALLY,
-    Stop,
-    evaluate_foreign,
-    evaluate_point,
-    measure,
-    new_meter,
-)
+from evostudy.native.meter import TALLY, Stop, evaluate_foreign, evaluate_point, measure, new_meter
 from evostudy.native.optimizers.sampling import uniform_points
 from evostudy.pipeline.optimizers._draws import Draws
 from evostudy.pipeline.problems.numeric.loaded import LoadedProblem

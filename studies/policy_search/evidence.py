@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from evostudy.native.cartpole import STEPS, TIME_STEP, draw_scenarios
 from evostudy.native.compiling import Floats
+from evostudy.native.simulators.cartpole import STEPS, TIME_STEP, draw_scenarios
 from evostudy.pipeline.results import FinishedRun
 
 from . import plant

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from evostudy.native.cartpole import STEPS, draw_scenarios, pack, score, simulate
 from evostudy.native.compiling import Floats
+from evostudy.native.simulators.cartpole import STEPS, draw_scenarios, pack, score, simulate
 
 WEIGHTS = 118
 UPRIGHT_TO_SUCCEED = 0.8

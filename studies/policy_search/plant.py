@@ -4,8 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evostudy.native.cartpole import GRAVITY, INPUTS, MOTOR_FORCE, STEPS, TIME_STEP, TRACK, UNITS
 from evostudy.native.compiling import Floats
+from evostudy.native.simulators.cartpole import (
+    GRAVITY,
+    INPUTS,
+    MOTOR_FORCE,
+    STEPS,
+    TIME_STEP,
+    TRACK,
+    UNITS,
+)
 
 Controller = Callable[[Floats], Floats]
 """From (5, scenarios) sensor readings to actions between -1 and 1."""

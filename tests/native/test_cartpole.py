@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from evostudy.native import cartpole
+from evostudy.native.simulators import cartpole
 from tests.native import reference_cartpole as reference
 
 SCENARIOS = cartpole.draw_scenarios(7, 8)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from evostudy.native.meter import INFEASIBLE, INVALID
+from evostudy.native.costs import INFEASIBLE, INVALID
 from evostudy.native.optimizers.survival import survivors
 
 # Few levels, so that ties and repeats are common.

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evostudy.native.cartpole import draw_scenarios, pack, simulate
+from evostudy.native.simulators.cartpole import draw_scenarios, pack, simulate
 from evostudy.pipeline.study import load_study
 from evostudy.studies.policy_search import model, plant
 from tests.native import reference_cartpole

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evostudy.native.compiling import Floats
-from evostudy.native.meter import INFEASIBLE, INVALID
+from evostudy.native.costs import INFEASIBLE, INVALID
 from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.optimizers.search import Search
 from evostudy.pipeline.optimizers.sets._collection import (

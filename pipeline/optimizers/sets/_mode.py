@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 
-from evostudy.pipeline.optimizers._kernels import Weight, WeightRange
+from evostudy.pipeline.optimizers._optimizer import Weight, WeightRange
 from evostudy.pipeline.optimizers.sets._methods import FrontMethod, FrontPopulation, next_row
 from evostudy.pipeline.settings import Probability
 

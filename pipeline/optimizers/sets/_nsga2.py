@@ -30,7 +30,8 @@ class Nsga2(FrontMethod, frozen=True):
     def populations(self, search: "Search") -> Iterator["Members"]:
         import numpy as np
 
-        from evostudy.native.meter import INFEASIBLE, VIOLATION_SCALE, evaluate_rows
+        from evostudy.native.costs import INFEASIBLE, VIOLATION_SCALE
+        from evostudy.native.meter import evaluate_rows
         from evostudy.pipeline.optimizers.sets._collection import Members
 
         count, width = search.problem.objectives, search.problem.width

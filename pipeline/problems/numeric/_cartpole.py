@@ -79,7 +79,7 @@ class Cartpole(NumericProblem, frozen=True):
     def score_final(self, root: Path, winner: Winner) -> FinalScore:
         import numpy as np
 
-        from evostudy.native.cartpole import STEPS, simulate
+        from evostudy.native.simulators.cartpole import STEPS, simulate
 
         weights = np.array(winner.x, dtype=float)
         model = _model(self.scenario_seed("final"), self.final_scenarios)
@@ -97,7 +97,7 @@ class Cartpole(NumericProblem, frozen=True):
 
 @lru_cache(maxsize=8)
 def _model(seed: int, scenarios: int) -> "CompiledModel":
-    from evostudy.native.cartpole import draw_scenarios, pack, score
+    from evostudy.native.simulators.cartpole import draw_scenarios, pack, score
     from evostudy.pipeline.problems.numeric.loaded import CompiledModel
 
     return CompiledModel(score, 1 + len(_WORK), pack(draw_scenarios(seed, scenarios)))

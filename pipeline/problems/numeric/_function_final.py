@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from evostudy.native.meter import VALID_BELOW
+from evostudy.native.costs import VALID_BELOW
 from evostudy.pipeline.problems.numeric._function import Function
 from evostudy.pipeline.problems.numeric.loaded import as_numbers, quality_of
 from evostudy.pipeline.results import FinalScore, Winner

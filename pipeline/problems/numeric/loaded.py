@@ -10,7 +10,8 @@ import numpy as np
 
 from evostudy.native.calls import model_address, now
 from evostudy.native.compiling import Floats
-from evostudy.native.meter import INFEASIBLE, cost_of, round_integers
+from evostudy.native.costs import INFEASIBLE, cost_of
+from evostudy.native.meter import round_integers
 from evostudy.pipeline.problems.numeric._outputs import Outputs
 
 

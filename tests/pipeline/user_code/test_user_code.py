@@ -1,11 +1,18 @@
 import os
 import sys
+from contextlib import chdir, suppress
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.storage import LocalStore
 from evostudy.pipeline.user_code import (
+    changed_files,
+    check_reference,
     definition_digest,
+    files_under,
     fresh_user_code,
     hash_kernels,
     load_reference,
@@ -110,7 +117,9 @@ def test_a_definitions_digest_depends_only_on_its_body(tmp_path):
 
 def test_the_kernels_that_a_model_imports_count_with_all_that_they_import(tmp_path):
     (tmp_path / "plain.py").write_text("import evostudy.pipeline.results\n")
-    (tmp_path / "fast.py").write_text("def loss(x):\n    from evostudy.native import cartpole\n")
+    (tmp_path / "fast.py").write_text(
+        "def loss(x):\n    from evostudy.native.simulators import cartpole\n"
+    )
     assert hash_kernels([tmp_path / "plain.py"]) == {}
     assert {"cartpole.py", "lanes.py"} <= hash_kernels([tmp_path / "fast.py"]).keys()
     assert "meter.py" not in hash_kernels([tmp_path / "fast.py"])
@@ -123,3 +132,73 @@ def test_what_evostudy_itself_reads_is_no_input(tmp_path):
         load_reference(tmp_path, "model.py:x")
         LocalStore(tmp_path).read("store/journal")
     assert set(inputs) == {"model.py"}
+
+
+MAKERS = {
+    "python": "pathlib.Path(name).write_text(text)",
+    "command": "subprocess.run(f'echo {text} > {name}', shell=True)",
+}
+
+
+def inputs_of(root, body, maker="python"):
+    model = (
+        f"import os, pathlib, subprocess\ndef make(name, text): {MAKERS[maker]}\ndef f():\n {body}"
+    )
+    write_files(root, {"model.py": model})
+    with chdir(root), fresh_user_code(root) as inputs:
+        load_reference(root, "model.py:f")()
+    return {path: digest for path, digest in inputs.items() if path != "model.py"}
+
+
+@pytest.mark.parametrize("maker", MAKERS)
+def test_a_cache_that_the_run_made_counts_until_it_is_deleted(tmp_path, maker):
+    inputs = inputs_of(tmp_path, "make('cache.csv', '1'); open('cache.csv').close()", maker)
+    assert changed_files(tmp_path, inputs) == []
+    (tmp_path / "cache.csv").write_text("corrected")
+    assert changed_files(tmp_path, inputs) == ["cache.csv"]
+    (tmp_path / "cache.csv").unlink()
+    assert changed_files(tmp_path, inputs) == []
+
+
+@pytest.mark.parametrize("maker", MAKERS)
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for n in (1, 22): make('out.txt', str(n)); open('out.txt').close()",
+        "for n in range(9): make(f'out{n}.txt', '1'); open(f'out{n}.txt').close()",
+        "make('out.txt', '1'); open('out.txt').close(); os.remove('out.txt')",
+    ],
+    ids=["rewritten", "numbered", "removed"],
+)
+def test_a_simulators_scratch_files_do_not_count(tmp_path, body, maker):
+    assert inputs_of(tmp_path, body, maker) == {}
+
+
+def test_data_that_is_opened_for_appending_but_left_alone_counts(tmp_path):
+    write_files(tmp_path, {"data.csv": "1"})
+    age(tmp_path / "data.csv")
+    assert list(inputs_of(tmp_path, "open('data.csv', 'a+').close()")) == ["data.csv"]
+
+
+def test_links_back_into_a_data_folder_add_nothing(tmp_path):
+    write_files(tmp_path, {"data/a": "", "data/.hidden": ""})
+    for name in ("x", "y"):
+        (tmp_path / "data" / name).symlink_to(".")
+    assert files_under(tmp_path / "data") == {tmp_path / "data" / "a"}
+
+
+def test_a_long_generated_formula_is_valid_python(tmp_path):
+    write_files(tmp_path, {"model.py": "def f(x): return " + " + ".join(["x"] * 600)})
+    assert check_reference(tmp_path, "model.py:f") is None
+
+
+@given(
+    st.lists(st.sampled_from(["import ", "from ", "f", ".", " ", "*", "=1", "\n", "(", "\0", "é"]))
+)
+def test_any_source_has_a_closure_and_is_checked_or_refused(tmp_path_factory, pieces):
+    root = tmp_path_factory.getbasetemp()
+    (root / "any.py").write_text("".join(pieces), "latin-1")
+    assert root / "any.py" in reference_sources(root, "any.py:f")
+    with suppress(Refusal):
+        check_reference(root, "any.py:f")
+        assert {"f", "*"} & set(pieces)

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from evostudy.native.compiling import Floats
-from evostudy.native.meter import INVALID
+from evostudy.native.costs import INVALID
 from evostudy.native.optimizers.de import evolve
-from evostudy.pipeline.optimizers._descent import descend_from
-from evostudy.pipeline.optimizers._kernels import usual_population
 from evostudy.pipeline.optimizers.search import Search
+from evostudy.pipeline.optimizers.single._cmaes import usual_population
+from evostudy.pipeline.optimizers.single._descent import descend_from
 
 _LEADERS_BONUS = 2.0
 _REAL_GAIN = 1e-9

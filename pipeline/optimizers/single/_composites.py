@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 
-from evostudy.pipeline.optimizers._kernels import Cmaes, De, too_wide_for_covariance
 from evostudy.pipeline.optimizers._optimizer import Optimizer
+from evostudy.pipeline.optimizers.single._cmaes import Cmaes, too_wide_for_covariance
+from evostudy.pipeline.optimizers.single._differential import De
 from evostudy.pipeline.problems import Problem
 from evostudy.pipeline.settings import Count
 
@@ -29,7 +30,7 @@ class Auto(_Composite, frozen=True):
     name = "auto"
 
     def search(self, search: "Search") -> None:
-        from evostudy.pipeline.optimizers._portfolio import Portfolio
+        from evostudy.pipeline.optimizers.single._portfolio import Portfolio
 
         Portfolio(search).run()
 
@@ -45,6 +46,6 @@ class CoordinatedRetry(_Composite, frozen=True):
     """How many distinct results are kept."""
 
     def search(self, search: "Search") -> None:
-        from evostudy.pipeline.optimizers._coordination import Coordinator
+        from evostudy.pipeline.optimizers.single._coordination import Coordinator
 
         Coordinator(search, self.first_evaluations, self.capacity).run()

@@ -2,7 +2,7 @@
 
 from evostudy.native.compiling import Floats
 from evostudy.native.optimizers.cmaes import default_rates, descend
-from evostudy.pipeline.optimizers._kernels import UNLIMITED
+from evostudy.pipeline.optimizers._optimizer import UNLIMITED
 from evostudy.pipeline.optimizers.search import Search
 
 

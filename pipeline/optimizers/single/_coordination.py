@@ -9,9 +9,9 @@ import numpy as np
 from evostudy.native.compiling import Floats
 from evostudy.native.optimizers.de import evolve
 from evostudy.native.optimizers.sampling import uniform_points
-from evostudy.pipeline.optimizers._descent import descend_from
-from evostudy.pipeline.optimizers._kernels import usual_population
 from evostudy.pipeline.optimizers.search import Search
+from evostudy.pipeline.optimizers.single._cmaes import usual_population
+from evostudy.pipeline.optimizers.single._descent import descend_from
 
 _DE_POPULATION = 31
 _GROWTH_PER_ATTEMPT = 0.003

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import msgspec
 
-from evostudy.pipeline.optimizers._kernels import usual_population
 from evostudy.pipeline.optimizers._optimizer import Optimizer, Population, Share
+from evostudy.pipeline.optimizers.single._cmaes import usual_population
 from evostudy.pipeline.settings import Refusal, describe_unknown, require_package
 
 if TYPE_CHECKING:
