@@ -76,9 +76,9 @@ class Population(Ranking):
         self.locations[program] = location
         self._decide("admit", program, reason, destination_location=location, new_best=new_best)
 
-    def reject(self, program: Program, reason: str) -> None:
+    def reject(self, program: Program, reason: str, track: str = "solution") -> None:
         verdict = {"status": "rejected", "verdict": reason}
-        self._decide("reject", program, reason, new_best=False, admission=verdict)
+        self._decide("reject", program, reason, track, new_best=False, admission=verdict)
 
     def evict(self, program: Program, reason: str) -> None:
         self.discard(program)
@@ -105,10 +105,13 @@ class Population(Ranking):
         self._journal.record_evaluation(twin, twin.evaluation, "reuse", reason=action)
         return twin
 
-    def _decide(self, decision: str, program: Program, reason: str, **details: Any) -> None:
+    def _decide(
+        self, decision: str, program: Program, reason: str, track: str = "solution", **details: Any
+    ) -> None:
         program.last_event = self._journal.record(
             "population",
             decision,
+            evolution_track=track,
             caused_by_event_ids=[program.last_event],
             inputs=[program.ref("candidate")],
             details={"decision": decision, "reason": reason or None, **details},

@@ -86,7 +86,8 @@ class _Attempt:
         except Exception as error:
             return self._end_early(error)
         except BaseException:
-            self._search.journal.writer.emit("run", "interrupt", details={"reason": "cancelled"})
+            writer = self._search.journal.writer
+            writer.emit("run", "interrupt", status="interrupted", details={"reason": "cancelled"})
             raise
         return self._complete(reason, winner)
 

@@ -177,6 +177,7 @@ class _EvoXPolicy(Policy):
             if fault is None:
                 self._strategies.append(strategy)
                 break
+            self.population.reject(strategy, "invalid", _TRACK)
             faults.append(fault)
         journal.place.attempt = 1
         if len(faults) < self.settings.attempts:

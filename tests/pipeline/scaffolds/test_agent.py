@@ -56,6 +56,8 @@ print(json.dumps({"num_turns": 3, "total_cost_usd": 0.5, "usage": usage}))
     assert (result.outcome.termination_reason, result.outcome.best.y) == ("agent_exited", -7)
     assert SCORED == ["score = 1.0\n", "score = 7\n", "oops\n", "score = 2\n"]
     assert result.sources("proposal", "snapshot") == ["score = 1.0", "score = 7", "score = 7"]
+    verdicts = [event.details["result"] for event in result.events("tool")]
+    assert [verdict.get("combined_score") for verdict in verdicts] == [7, 7, None]
     (session,) = etif.run_dir_to_etif(result.folder).agent_sessions
     assert (session.status, session.turns, session.usage) == (
         "completed",

@@ -230,6 +230,7 @@ def test_evox_retains_its_strategy_and_hides_secrets_from_new_ones(scripted, mon
     assert len(result.events("adaptation", "retain")) == 1
     retry = [e for e in result.events("model_call") if e.evolution_track == "strategy"][1]
     assert "KeyError" in retry.details["prompt"]["user"]
+    assert set(result.sources("population", "reject")) >= {nosy}
 
 
 def test_meta_harness_gets_three_programs_for_one_charge_and_keeps_a_frontier(scripted):

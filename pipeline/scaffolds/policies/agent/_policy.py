@@ -3,7 +3,9 @@
 import json
 import shlex
 import shutil
+import time
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -47,10 +49,13 @@ class _AgentPolicy(Policy):
             if sighting.kind == "start":
                 self._open_session()
                 continue
-            cause = self._record_request() if sighting.kind == "score" else self._start_event
-            program = self._versions.get(sighting.source) or await self._snapshot(sighting, cause)
-            if sighting.kind == "score" and self._session:
-                self._session.answer(sighting.ticket, self._verdict(program))
+            asked_at = time.monotonic()
+            program = self._versions.get(sighting.source) or await self._snapshot(sighting)
+            if sighting.kind == "score":
+                verdict = self._verdict(program)
+                self._record_scoring(program, verdict, time.monotonic() - asked_at)
+                if self._session:
+                    self._session.answer(sighting.ticket, json.dumps(verdict))
             elif sighting.kind in ("exit", "timeout"):
                 spending.end("agent_exited" if sighting.kind == "exit" else "session_seconds")
 
@@ -80,14 +85,14 @@ class _AgentPolicy(Policy):
         self._session = Session(command, brief, file_name, source, search.max_program_length)
         return Sighting("start")
 
-    async def _snapshot(self, sighting: Sighting, cause: str) -> Program:
+    async def _snapshot(self, sighting: Sighting) -> Program:
         search, parent = self.search, self._latest
         edit = accept_rewrite(sighting.source, parent.source, max_length=search.max_program_length)
         program = self._versions[sighting.source] = search.journal.record_proposal(
             "snapshot",
             edit.source,
             [parent],
-            caused_by_event_ids=[cause],
+            caused_by_event_ids=[self._start_event],
             details={"operator": "snapshot", "content_changed": edit.flaw is None},
         )
         if edit.flaw:
@@ -98,22 +103,23 @@ class _AgentPolicy(Policy):
         self._latest = program if program.is_valid else parent
         return program
 
-    def _verdict(self, program: Program) -> str:
+    def _verdict(self, program: Program) -> dict[str, Any]:
         feedback = program.flaw or (program.evaluation.feedback if program.evaluation else "")
         verdict = {"is_valid": program.is_valid, **program.metrics, "feedback": feedback}
-        return json.dumps(verdict | {"evaluations_left": self._evaluations_left()})
+        return verdict | {"evaluations_left": self._evaluations_left()}
 
     def _evaluations_left(self) -> int | None:
         spending = self.search.spending
         return spending.budget.evaluations and spending.budget.evaluations - spending.evaluations
 
-    def _record_request(self) -> str:
+    def _record_scoring(self, program: Program, verdict: dict[str, Any], seconds: float) -> None:
         self._score_calls += 1
-        return self.search.journal.record(
+        self.search.journal.record(
             "tool",
             "execute",
             component=Component("tool", "score"),
-            caused_by_event_ids=[self._start_event],
+            caused_by_event_ids=[self._start_event, program.last_event],
+            duration_seconds=seconds,
             details={
                 "model_call_id": None,
                 "tool_call_id": f"score_{self._score_calls}",
@@ -122,6 +128,7 @@ class _AgentPolicy(Policy):
                 "tool_name": "score",
                 "tool_type": "command",
                 "arguments": {},
+                "result": verdict,
             },
         )
 
