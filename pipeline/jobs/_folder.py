@@ -12,6 +12,7 @@ import psutil
 from filelock import FileLock
 
 from evostudy.pipeline.jobs._request import MAX_FILE_BYTES, JobRequest, resolve_request
+from evostudy.pipeline.optimizers import PROGRESS
 from evostudy.pipeline.results import (
     MANIFEST,
     ResultError,
@@ -27,7 +28,6 @@ from evostudy.pipeline.storage import LocalStore
 T = TypeVar("T")
 
 STATE = "job.json"
-PROGRESS = "progress.json"
 
 _RESOLVED = "resolved.json"
 

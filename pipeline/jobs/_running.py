@@ -18,12 +18,12 @@ from filelock import FileLock, Timeout
 from evostudy import native
 from evostudy.pipeline.cores import usable_cores
 from evostudy.pipeline.execution import Attempt, Worker, salvaged, seal, supervise
-from evostudy.pipeline.jobs._folder import PROGRESS, STATE, Job
+from evostudy.pipeline.jobs._folder import STATE, Job
 from evostudy.pipeline.methods import RunRequest
+from evostudy.pipeline.optimizers import CANCEL_REQUEST, PROGRESS
 from evostudy.pipeline.results import MANIFEST, NATIVE_WORKER, Outcome, RunError
 from evostudy.pipeline.storage import LocalStore, write_whole
 
-_CANCEL_REQUEST = "cancel.request"
 _PROGRESS_KEYS = (
     "completed_retries",
     "known_evaluations_lower_bound",
@@ -74,7 +74,7 @@ def cancel_job(job: Job, now: bool) -> None:
     """Stop after the current wave of retries, with exact counts; or `now`, without them."""
     if job.has_result:
         return
-    write_whole(job.folder / _CANCEL_REQUEST, b"now" if now else b"graceful")
+    write_whole(job.folder / CANCEL_REQUEST, b"now" if now else b"graceful")
     if now and (worker := job.living_worker()):
         with suppress(ProcessLookupError):
             os.killpg(worker.pid, signal.SIGKILL)
@@ -182,7 +182,7 @@ def _rebuild_progress(job: Job) -> None:
 
 
 def _is_cancelled(job: Job, now: bool = False) -> bool:
-    request = job.folder / _CANCEL_REQUEST
+    request = job.folder / CANCEL_REQUEST
     return request.exists() and (not now or request.read_bytes() == b"now")
 
 
@@ -211,7 +211,7 @@ def _attempt(job: Job) -> Attempt:
             "data": None,
             "initialization": "uniform",
         },
-        passing_files=frozenset({STATE, PROGRESS, _CANCEL_REQUEST}),
+        passing_files=frozenset({STATE, PROGRESS, CANCEL_REQUEST}),
     )
 
 

@@ -9,6 +9,7 @@ The methods themselves are in `single` and `sets`, by whether they return one po
 
 from evostudy.pipeline.methods import Method
 from evostudy.pipeline.optimizers._contract import BrokenContract, check_optimizer
+from evostudy.pipeline.optimizers._journal import CANCEL_REQUEST, PROGRESS
 from evostudy.pipeline.optimizers._optimizer import Optimizer
 from evostudy.pipeline.optimizers.sets import MapElites, Mode, Nsga2
 from evostudy.pipeline.optimizers.single import (
@@ -56,4 +57,12 @@ OPTIMIZERS: dict[str, type[Method]] = {
     )
 }
 
-__all__ = ["OPTIMIZERS", "BrokenContract", "Optimizer", "check_optimizer", "parse_user_optimizer"]
+__all__ = [
+    "CANCEL_REQUEST",
+    "OPTIMIZERS",
+    "PROGRESS",
+    "BrokenContract",
+    "Optimizer",
+    "check_optimizer",
+    "parse_user_optimizer",
+]
