@@ -1,22 +1,27 @@
 import math
-import random
 import statistics
 import subprocess
+import tempfile
+import zlib
+from pathlib import Path
+
+REACTOR = Path(__file__).with_name("reactor.sh")
 
 
 def simulate(x, seed):
     """The yield, negated because studies minimize; NaN if the simulator gives up."""
-    command = ["sh", "reactor.sh", *map(str, x), str(seed)]
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=60)
-    except subprocess.TimeoutExpired:
-        return math.nan
+    command = ["sh", REACTOR, *map(str, x), str(seed)]
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=60)
+        except subprocess.TimeoutExpired:
+            return math.nan
     return -float(done.stdout) if done.returncode == 0 else math.nan
 
 
 def one_try(x):
-    # evostudy seeds `random` for each run, so this is noisy and still repeatable.
-    return simulate(x, random.randrange(1000, 10**9))
+    # Each point has noise of its own, and a run still repeats at any number of workers.
+    return simulate(x, 1000 + zlib.crc32(x.tobytes()) % 10**9)
 
 
 def mean_over(x, seeds):

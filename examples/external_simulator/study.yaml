@@ -1,6 +1,6 @@
 name: reactor
 seeds: 4
-budget: {evaluations: 60, wall_seconds: 600}
+budget: {evaluations: 60}
 problems:
   yield:
     kind: function
@@ -8,8 +8,8 @@ problems:
     validation: model.py:repeated
     shortlist: 4
     final: model.py:held_out
-    data: [reactor.sh]
-    lower: [300, 1]    # temperature in K, pressure in bar
+    decisions: [kelvin, bar]
+    lower: [300, 1]
     upper: [500, 10]
 arms:
   cmaes: {method: cmaes}

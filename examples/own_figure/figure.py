@@ -1,5 +1,6 @@
 # %% Run what is missing. For someone else's bundle, give `load_bundle` its path or URL.
 import matplotlib.pyplot as plt
+from pyarrow.compute import field
 
 import evostudy
 
@@ -8,11 +9,13 @@ print(bundle.table("summary").select(["arm", "median", "median_low", "median_hig
 
 # %% Every run's own curve, where the report shows their median.
 figure, axes = plt.subplots(figsize=(5, 3.2), layout="constrained")
-for colour, arm in zip(("#0072B2", "#D55E00"), bundle.record.arms, strict=True):
-    for seed in bundle.record.seeds:
-        log = bundle.run(arm, "rosenbrock", seed).table("convergence")
-        (line,) = axes.step(log["evaluations"], log["best_quality"], where="post", color=colour)
+for number, arm in enumerate(bundle.record.arms):
+    logs = bundle.convergence(arm, "rosenbrock")
+    for seed in logs["seed"].unique():
+        log = logs.filter(field("seed") == seed)
+        distance = log["best_quality"].to_numpy() - log["optimum"].to_numpy()
+        (line,) = axes.step(log["evaluations"], distance, where="post", color=f"C{number}")
     line.set_label(arm)
-axes.set(xlabel="Evaluations", ylabel="Best value", yscale="log")
+axes.set(xlabel="Evaluations", ylabel="Distance to the optimum", yscale="log")
 axes.legend()
 figure.savefig("every_run.pdf")

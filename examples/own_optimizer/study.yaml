@@ -1,8 +1,8 @@
 name: own_optimizer
-seeds: 10
+seeds: 5
 budget: {evaluations: 5000}
 problems:
-  bbob: {kind: bbob, function: [1, 8, 10, 15], instance: 1, dimension: 5}
+  bbob: {kind: bbob, function: [1, 8, 10, 15], instance: 1-2, dimension: 5}
 arms:
   mine: {method: "my_search.py:MySearch"}
   cmaes: {method: cmaes}

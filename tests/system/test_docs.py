@@ -2,11 +2,13 @@
 
 A block whose first line is a comment with a file's name is written to that file. Shell and Python
 blocks then run in order, in one folder for each page. A block that cannot run here, such as one that
-installs or needs a cluster, is marked `console` or `py`. YAML must fit the study file's schema.
+installs, takes hours or needs a cluster, is marked `console` or `py`; its evostudy commands must
+still parse, and their studies load. YAML must fit the study file's schema.
 """
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -17,7 +19,8 @@ import pytest
 from omegaconf import OmegaConf
 
 from benchmarks.model_server import ModelServer
-from evostudy.pipeline.study import study_schema
+from evostudy.cli._arguments import parse_arguments
+from evostudy.pipeline.study import load_study, study_schema
 from tests.studies import write_files
 
 CHECKOUT = Path(__file__).parents[2]
@@ -40,6 +43,14 @@ def has_commands(page):
     return any(language in ("sh", "python") for language, _ in blocks(page))
 
 
+def commands_that_are_only_shown():
+    for page in PAGES:
+        shown = "".join(text for language, text in blocks(page) if language == "console")
+        for line in shown.replace("\\\n", " ").splitlines():
+            if line.startswith("evostudy "):
+                yield shlex.split(line, comments=True)[1:]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_resolve_and_samples_fit(page):
     prose = re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
@@ -57,6 +68,22 @@ def test_links_resolve_and_samples_fit(page):
         sample = OmegaConf.to_container(OmegaConf.create(text)) if language == "yaml" else {}
         if sample.keys() & {"arms", "problems", "budget", "analysis", "storage", "schedule"}:
             jsonschema.validate(sample, SCHEMA)
+
+
+def test_the_index_names_every_page():
+    index = CHECKOUT / "docs/README.md"
+    linked = re.findall(r"\]\(([^)#]+)", index.read_text())
+    pages = {*CHECKOUT.glob("docs/**/*.md"), *CHECKOUT.glob("examples/*/")} - {index}
+    unlisted = pages - {(index.parent / path).resolve() for path in linked}
+    assert unlisted <= {CHECKOUT / "examples/README.md"}
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("words", list(commands_that_are_only_shown()), ids=" ".join)
+def test_a_command_that_cannot_run_here_is_accepted(words):
+    arguments = parse_arguments(words)
+    if "study" in arguments:
+        load_study(arguments.study, arguments.overrides)
 
 
 @pytest.mark.system
@@ -88,6 +115,8 @@ def test_the_commands_run(page, tmp_path, moto_endpoint):
                 done = subprocess.run(
                     [*program, text], cwd=tmp_path, env=environment, capture_output=True, text=True
                 )
+                if extra := re.search(r"pip install 'evostudy\[(trees|routes)", done.stderr):
+                    pytest.skip(f"needs the extra {extra[1]}")
                 assert done.returncode == 0, f"{text}\n{done.stdout}\n{done.stderr}"
 
 
