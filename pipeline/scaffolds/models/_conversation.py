@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -32,16 +32,24 @@ class Turn(msgspec.Struct, omit_defaults=True):
     usage: Usage
     seconds: float
     error: EventError | None = None
+    lost_usage: Usage | None = None
+    """An estimate for a request that got no answer. Without an `error`, it is sent again."""
 
 
-Send = Callable[[list[Message], int, bool], Turn]
-"""Takes the messages, the number of choices wanted, and whether tools may still be used."""
+class Ask(NamedTuple):
+    """What one request asks for."""
+
+    messages: list[Message]
+    choices: int
+    answered: int
+    """How many responses the call has already."""
+    may_use_tools: bool
 
 
 class Conversation:
     """Each request and each tool call is a step of `memo`, so a kill between them loses nothing."""
 
-    def __init__(self, request: Request, send: Send, memo: Memo) -> None:
+    def __init__(self, request: Request, send: Callable[[Ask], Turn], memo: Memo) -> None:
         self._request = request
         self._send = send
         self._memo = memo
@@ -62,20 +70,23 @@ class Conversation:
             may_use_tools = bool(request.tools) and self._rounds < request.max_tool_rounds
             wanted = 1 if may_use_tools else request.responses - len(answers)
             key = f"{request.call_id}/request/{len(self._turns) + 1}"
-            turn = self._memo(key, Turn, partial(self._send, messages, wanted, may_use_tools))
+            ask = Ask(messages, wanted, len(answers), may_use_tools)
+            turn = self._memo(key, Turn, partial(self._send, ask))
             self._turns.append(turn)
-            if (error := turn.error) is not None:
+            if (error := turn.error) is not None or not turn.choices:
                 continue
             if may_use_tools and turn.choices[0].message.get("tool_calls"):
                 messages += self._use_tools(turn.choices[0].message)
             else:
                 answers += turn.choices[:wanted]
         tooling = self._tooling()
+        lost = [turn.lost_usage for turn in self._turns if turn.lost_usage]
         return Reply(
             model=model,
             texts=[answer.message["content"] for answer in answers],
             finish_reasons=[answer.finish_reason for answer in answers],
             usage=reduce(add_usage, (turn.usage for turn in self._turns)),
+            lost_usage=reduce(add_usage, lost) if lost else None,
             parameters=parameters,
             tool_calls=self._tool_calls,
             tooling=tooling if request.tools or len(self._turns) > 1 else None,
@@ -98,7 +109,7 @@ class Conversation:
         return messages
 
     def _execute(self, asked: dict[str, Any]) -> ToolCall:
-        function = asked.get("function") or {}
+        function = asked["function"]
         call = ToolCall(
             tool_call_id=str(asked.get("id") or f"tool_{len(self._tool_calls) + 1}"),
             round=self._rounds,

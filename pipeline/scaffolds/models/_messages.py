@@ -64,13 +64,15 @@ class Reply(msgspec.Struct, kw_only=True, omit_defaults=True):
     """For each text, why it ended; `length` means that it was cut off."""
     usage: Usage | None = None
     """None if no language model wrote this. A figure that the server left out is None."""
+    lost_usage: Usage | None = None
+    """An estimate for requests that got no answer but may be billed. Budgets count it too."""
     replayed_usage: Usage | None = None
     """What a replayed reply cost when it was recorded."""
     parameters: dict[str, Any] = {}
     tool_calls: list[ToolCall] = []
     tooling: Tooling | None = None
     error: EventError | None = None
-    """Why the server refused this one prompt."""
+    """Why the server refused this one prompt, or gave it no answer in time."""
     seconds: float = 0.0
 
     @property

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from msgspec import Meta
 
 from evostudy.pipeline.scaffolds.models._model import Client, Model
-from evostudy.pipeline.settings import Count, Positive, Probability, Refusal, Settings
+from evostudy.pipeline.settings import Count, Probability, Refusal, Settings
 
 NonNegative = Annotated[float, Meta(ge=0, le=1e9)]
 
@@ -23,12 +23,15 @@ class Prices(Settings, frozen=True):
     input: NonNegative
     output: NonNegative
     cached_input: NonNegative | None = None
+    cache_write: NonNegative | None = None
+    """For input that the server reports as written to its cache. Default: 1.25 times `input`."""
 
-    def cost(self, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0) -> float:
-        """Dollars for one request. The cached tokens are part of the prompt's."""
-        cached_price = self.input if self.cached_input is None else self.cached_input
-        prompt = (prompt_tokens - cached_tokens) * self.input + cached_tokens * cached_price
-        return (prompt + completion_tokens * self.output) / 1e6
+    def cost(self, prompt: int, completion: int, cached: int = 0, written: int = 0) -> float:
+        """Dollars for a request's tokens. Those `cached` and `written` are part of the prompt's."""
+        read_price = self.input if self.cached_input is None else self.cached_input
+        write_price = 1.25 * self.input if self.cache_write is None else self.cache_write
+        plain = (prompt - cached - written) * self.input + completion * self.output
+        return (plain + cached * read_price + written * write_price) / 1e6
 
 
 class OpenAIModel(Model, frozen=True, tag="openai"):
@@ -50,7 +53,8 @@ class OpenAIModel(Model, frozen=True, tag="openai"):
     """Send each call's own seed, which makes some servers repeatable and others refuse."""
     extra_body: dict[str, Any] = {}
     prices: Prices | None = None
-    timeout_seconds: Positive = 600.0
+    timeout_seconds: Annotated[float, Meta(gt=0, le=1e6)] = 600.0
+    """How long the server may stay silent. The request then fails, and is not sent again."""
     retry_seconds: NonNegative = 120.0
     """How long an outage may last before the run stops."""
 
@@ -68,7 +72,9 @@ class OpenAIModel(Model, frozen=True, tag="openai"):
                     "name the key's variable in api_key_env"
                 )
         if taken := _SET_BY_US & self.extra_body.keys():
-            raise ValueError(f"extra_body cannot set '{min(taken)}'")
+            raise ValueError(
+                f"extra_body cannot set '{min(taken)}', which evostudy sets; remove it"
+            )
 
     @property
     def label(self) -> str:
@@ -113,10 +119,12 @@ class OpenAIModel(Model, frozen=True, tag="openai"):
         if not key:
             raise Refusal(
                 f"the model '{self.name}' needs its key in the environment variable {variable}, "
-                "which is not set"
+                "which is not set; export it first"
             )
         if not (key.isascii() and key.isprintable()):
-            raise Refusal(f"the environment variable {variable} holds characters that no key has")
+            raise Refusal(
+                f"the environment variable {variable} holds characters that no key has; fix it"
+            )
 
     def connect(self, root: Path) -> Client:
         from evostudy.pipeline.scaffolds.models._openai_client import OpenAIClient

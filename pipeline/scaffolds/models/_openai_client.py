@@ -2,12 +2,8 @@
 
 import json
 import os
-import random
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from functools import partial
 from typing import Any
 
@@ -16,44 +12,36 @@ import openai
 
 from evostudy.pipeline.etif import EventError, Usage
 from evostudy.pipeline.redaction import redact
-from evostudy.pipeline.scaffolds.models._conversation import Choice, Conversation, Message, Turn
+from evostudy.pipeline.scaffolds.models._completion import read_completion
+from evostudy.pipeline.scaffolds.models._conversation import Ask, Conversation, Turn
 from evostudy.pipeline.scaffolds.models._messages import (
     Memo,
     ModelUnavailable,
     Reply,
     Request,
+    add_usage,
     forgetful,
 )
 from evostudy.pipeline.scaffolds.models._model import Client
 from evostudy.pipeline.scaffolds.models._openai import OpenAIModel
+from evostudy.pipeline.scaffolds.models._retrying import Outage, fault_of, retry_after
 
-_REFUSED_PROMPT = {400, 413, 422}
-_PASSING = {408, 409, 425, 429}
-_MAX_REFUSALS_IN_A_ROW = 5
+_MAX_FAILURES_IN_A_ROW = 5
+_PRICED_RESENDS = 1
+"""How often a dropped request that costs dollars is sent again before the run stops."""
 _FIRST_CONTACT_SECONDS = 10.0
 """The patience for a server that has never answered, whose address is probably wrong."""
-_LONGEST_BACKOFF_SECONDS = 20.0
+_TOKENS_PER_SECOND = 100
+"""How fast a model is taken to have written a reply that never came."""
 _THIS_MACHINE = ("localhost", "127.0.0.1", "0.0.0.0", "[::1]")
 _PLAIN_HEADERS = {"accept", "content-type", "user-agent"}
 _SHORTEST_SECRET = 8
 """Local servers take keys such as `x`, and hiding those would garble every reply."""
-
-
-class _PromptDetails(msgspec.Struct):
-    cached_tokens: int | None = None
-
-
-class _ReportedUsage(msgspec.Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    total_tokens: int | None = None
-    prompt_tokens_details: _PromptDetails | None = None
-    cost: Any = None
-
-
-class _Completion(msgspec.Struct):
-    choices: list[Choice]
-    usage: _ReportedUsage | None = None
+_ADVICE = {
+    402: "add credit to the account",
+    404: "check the model's name, and that base_url ends as the server expects, often in /v1",
+    429: "check the account's quota, or lower concurrency",
+}
 
 
 class OpenAIClient(Client):
@@ -77,26 +65,30 @@ class OpenAIClient(Client):
         self._headers = {} if is_default_server else _without_ambient_headers(self._sdk)
         self._stopped = threading.Event()
         self._has_answered = False
-        self._refusals_in_a_row = 0
+        self._failures_in_a_row = 0
+        self._last_failure = ""
+        self._longest_reply = 0
+        limits = map(self._parameters.get, ("max_tokens", "max_completion_tokens"))
+        self._max_tokens = next((limit for limit in limits if isinstance(limit, int)), 0)
 
     def call(self, request: Request, memo: Memo = forgetful) -> Reply:
-        conversation = Conversation(request, partial(self._send, request), memo)
-        return conversation.hold(self.name, self._recorded_parameters)
+        send = partial(self._send, request, Outage())
+        return Conversation(request, send, memo).hold(self.name, self._recorded_parameters)
 
     def charge(self, request: Request, reply: Reply | None) -> Usage:
         # Where the server gave no count, a byte counts as a token: no token is shorter.
         prompt = len((request.system + request.user).encode(errors="replace"))
         if reply is None:
-            rounds = 1 + (request.max_tool_rounds if request.tools else 0)
-            completion = (self._model.max_tokens or 0) * request.responses
-            prompt, completion = prompt * rounds, completion * rounds
-        elif reply.usage is None or reply.usage.total_tokens is None:
+            requests = 1 + (request.max_tool_rounds if request.tools else 0)
+            requests += _PRICED_RESENDS if self._model.prices else 0
+            completion = self._max_tokens * request.responses
+            return self._estimate(prompt * requests, completion * requests)
+        if reply.usage is None or reply.usage.total_tokens is None:
             prompt *= reply.tooling.llm_round_count if reply.tooling else 1
-            completion = len("".join(reply.texts).encode())
+            usage = self._estimate(prompt, len("".join(reply.texts).encode()))
         else:
-            return msgspec.structs.replace(reply.usage, cost_usd=reply.usage.cost_usd or 0.0)
-        cost = self._model.prices.cost(prompt, completion) if self._model.prices else 0.0
-        return Usage(prompt, completion, prompt + completion, cost)
+            usage = msgspec.structs.replace(reply.usage, cost_usd=reply.usage.cost_usd or 0.0)
+        return add_usage(usage, reply.lost_usage) if reply.lost_usage else usage
 
     def stop_retrying(self) -> None:
         self._stopped.set()
@@ -104,16 +96,50 @@ class OpenAIClient(Client):
     def close(self) -> None:
         self._sdk.close()
 
-    def _send(
-        self, request: Request, messages: list[Message], choices: int, may_use_tools: bool
-    ) -> Turn:
-        body = {"model": self.name, "messages": messages, **self._parameters}
-        if choices > 1:
-            body["n"] = choices
+    def _send(self, request: Request, outage: Outage, ask: Ask) -> Turn:
+        """Outlasts a passing fault. A request that may be billed is a turn of its own."""
+        body, started = self._body(request, ask), time.monotonic()
+        while True:
+            self._await_next_try(outage)
+            sent = time.monotonic()
+            try:
+                choices, usage = read_completion(self._post(body), self._model.prices)
+            except (openai.APIError, msgspec.DecodeError, ValueError) as error:
+                failure = error
+            else:
+                outage.end()
+                self._failures_in_a_row = 0
+                self._longest_reply = max(self._longest_reply, usage.completion_tokens or 0)
+                return Turn(choices, usage, time.monotonic() - started)
+            self._has_answered |= isinstance(failure, openai.APIStatusError)
+            turn = Turn([], Usage(0, 0, 0, 0.0), time.monotonic() - started)
+            match fault := fault_of(failure):
+                case "passing":
+                    outage.error = failure
+                    continue
+                case "lasting":
+                    raise self._unavailable(self._describe(failure))
+                case "refused" if body.pop("n", None):  # Some servers take no `n`.
+                    continue
+                case "refused":
+                    turn.error = self._count_failure("RequestRefused", failure)
+                    self._stop_after_many_failures()
+                case "dropped":
+                    outage.error, outage.drops = failure, outage.drops + 1
+                case "timed_out":
+                    turn.error = self._count_failure("RequestTimedOut", failure)
+            if fault != "refused":
+                turn.lost_usage = self._estimate_lost(body, time.monotonic() - sent)
+            return turn
+
+    def _body(self, request: Request, ask: Ask) -> dict[str, Any]:
+        body = {"model": self.name, "messages": ask.messages, **self._parameters}
+        if ask.choices > 1:
+            body["n"] = ask.choices
         if self._model.send_seed:
-            body["seed"] = request.seed + choices
+            body["seed"] = request.seed + ask.answered + 1
         if request.tools:
-            body["tool_choice"] = "auto" if may_use_tools else "none"
+            body["tool_choice"] = "auto" if ask.may_use_tools else "none"
             body["tools"] = [
                 {
                     "type": "function",
@@ -125,52 +151,28 @@ class OpenAIClient(Client):
                 }
                 for tool in request.tools
             ]
-        started = time.monotonic()
-        try:
-            completion = self._post_until_answered(body)
-        except openai.APIStatusError as error:
-            if choices > 1:  # Some servers refuse `n`.
-                return self._send(request, messages, 1, may_use_tools)
-            return Turn([], Usage(0, 0, 0, 0.0), time.monotonic() - started, self._refusal(error))
-        self._refusals_in_a_row = 0
-        answers = completion.choices or [Choice({})]
-        for answer in answers:
-            answer.message["content"] = _text_of(answer.message.get("content"))
-        return Turn(answers, self._usage(completion.usage), time.monotonic() - started)
+        return body
 
-    def _post_until_answered(self, body: dict[str, Any]) -> _Completion:
-        """Outlast a passing fault. Only a refusal of this one prompt raises the SDK's error."""
-        backoff, failing_since = 0.25, None
-        while not self._stopped.is_set():
-            patience, asked_delay = self._model.retry_seconds, 0.0
-            try:
-                return self._post(body)
-            except openai.APIStatusError as error:
-                self._has_answered = True
-                if error.status_code in _REFUSED_PROMPT:
-                    raise
-                cause = self._describe(error)
-                passing = error.status_code >= 500 or error.status_code in _PASSING
-                if not passing or error.code == "insufficient_quota":
-                    raise self._unavailable(cause) from None
-                asked_delay = _retry_after(error.response.headers)
-            except openai.APIConnectionError as error:
-                cause = f"{error} {error.__cause__ or ''}".strip()
-                if not self._has_answered:
-                    patience = min(patience, _FIRST_CONTACT_SECONDS)
-            except (msgspec.DecodeError, json.JSONDecodeError) as error:
-                cause = f"its answer is not a chat completion ({error})"
-            failing_since = failing_since or time.monotonic()
-            left = failing_since + patience - time.monotonic()
-            if left <= asked_delay:
-                asked = f" and a request to wait {asked_delay:.0f} s" if asked_delay else ""
-                raise self._unavailable(f"{cause}, with {patience:g} s allowed for retries{asked}")
-            jittered = backoff * (1 + random.SystemRandom().random())
-            self._stopped.wait(min(left, max(asked_delay, jittered)))
-            backoff = min(2 * backoff, _LONGEST_BACKOFF_SECONDS)
-        raise self._unavailable("the run is stopping")
+    def _await_next_try(self, outage: Outage) -> None:
+        """Raises only here, once the caller has kept the turn that may have been billed."""
+        self._stop_after_many_failures()
+        if (error := outage.error) is not None:
+            cause, patience = self._describe(error), self._model.retry_seconds
+            if self._model.prices and outage.drops > _PRICED_RESENDS:
+                raise self._unavailable(f"{cause}, {outage.drops} times, and each may be billed")
+            if not self._has_answered:
+                patience = min(patience, _FIRST_CONTACT_SECONDS)
+            asked = 0.0
+            if isinstance(error, openai.APIStatusError):
+                asked = retry_after(error.response.headers)
+            if (pause := outage.next_pause(patience, asked)) is None:
+                wait = f" and a request to wait {asked:.0f} s" if asked else ""
+                raise self._unavailable(f"{cause}, with {patience:g} s allowed for retries{wait}")
+            self._stopped.wait(pause)
+        if self._stopped.is_set():
+            raise self._unavailable("the run is stopping")
 
-    def _post(self, body: dict[str, Any]) -> _Completion:
+    def _post(self, body: dict[str, Any]) -> str:
         # `chat.completions.create` would convert both bodies field by field, at twice the cost.
         answer = self._sdk.post(
             "/chat/completions",
@@ -179,40 +181,43 @@ class OpenAIClient(Client):
             options={"security": {"bearer_auth": True}, "headers": self._headers},
         )
         self._has_answered = True
-        text = self._without_key(_without_lone_surrogates(answer.decode(errors="replace")))
-        return msgspec.json.decode(text, type=_Completion, strict=False)
+        return self._without_key(answer.decode(errors="replace"))
 
-    def _usage(self, reported: _ReportedUsage | None) -> Usage:
-        if reported is None or reported.prompt_tokens is None or reported.completion_tokens is None:
-            return Usage()
-        prompt = reported.prompt_tokens
-        # Some servers bill reasoning tokens but count them only in the total.
-        completion = max(reported.completion_tokens, (reported.total_tokens or 0) - prompt)
-        cost = reported.cost if isinstance(reported.cost, int | float) else None
-        if self._model.prices is not None:
-            cached = (reported.prompt_tokens_details or _PromptDetails()).cached_tokens or 0
-            cost = self._model.prices.cost(prompt, completion, min(cached, prompt))
+    def _estimate(self, prompt: int, completion: int) -> Usage:
+        cost = self._model.prices.cost(prompt, completion) if self._model.prices else 0.0
         return Usage(prompt, completion, prompt + completion, cost)
 
-    def _refusal(self, error: openai.APIStatusError) -> EventError:
-        self._refusals_in_a_row += 1
-        if self._refusals_in_a_row >= _MAX_REFUSALS_IN_A_ROW:
-            cause = f"{self._refusals_in_a_row} requests in a row got {self._describe(error)}"
-            raise self._unavailable(cause) from None
-        return EventError("RequestRefused", self._describe(error))
+    def _estimate_lost(self, body: dict[str, Any], seconds: float) -> Usage:
+        each = self._max_tokens or max(self._longest_reply, round(_TOKENS_PER_SECOND * seconds))
+        return self._estimate(len(json.dumps(body)), each * body.get("n", 1))
 
-    def _describe(self, error: openai.APIStatusError) -> str:
-        said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
-        cause = f"HTTP {error.status_code}: {self._without_key(str(said))[:500]}"
-        if error.status_code in (401, 403):
-            variable = self._model.key_variable
-            cause += f" (check the key in {variable})" if variable else " (set api_key_env)"
-        return cause
+    def _count_failure(self, kind: str, error: Exception) -> EventError:
+        self._failures_in_a_row += 1
+        self._last_failure = self._describe(error)
+        return EventError(kind, self._last_failure)
+
+    def _stop_after_many_failures(self) -> None:
+        if (count := self._failures_in_a_row) >= _MAX_FAILURES_IN_A_ROW:
+            raise self._unavailable(f"{count} requests in a row got {self._last_failure}")
+
+    def _describe(self, error: Exception) -> str:
+        if isinstance(error, openai.APIStatusError):
+            body, status, variable = error.body, error.status_code, self._model.key_variable
+            said = body.get("message", body) if isinstance(body, dict) else body
+            key_advice = f"check the key in {variable}" if variable else "set api_key_env"
+            advice = key_advice if status in (401, 403) else _ADVICE.get(status)
+            cause = f"HTTP {status}: {self._without_key(str(said))[:500]}"
+            return f"{cause} ({advice})" if advice else cause
+        if fault_of(error) == "timed_out":
+            return f"no answer within {self._model.timeout_seconds:g} s (raise timeout_seconds)"
+        if isinstance(error, openai.APIConnectionError):
+            return f"{error} {error.__cause__ or ''} (check base_url and the server)"
+        return f"its answer is not a chat completion ({error})"
 
     def _unavailable(self, cause: str) -> ModelUnavailable:
         place = self._sdk.base_url.netloc.decode()
         message = f"the model '{self.name}' at {place} is unavailable: {cause}"
-        return ModelUnavailable(self._without_key(message))
+        return ModelUnavailable(self._without_key(f"{message}. Run the study again to resume."))
 
     def _without_key(self, text: str) -> str:
         return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
@@ -222,28 +227,3 @@ def _without_ambient_headers(sdk: openai.OpenAI) -> dict[str, str | openai.Omit]
     """Undoes `OPENAI_CUSTOM_HEADERS` and its like, which the SDK sends to any server."""
     ambient = [name for name in sdk.default_headers if name.lower() not in _PLAIN_HEADERS]
     return {**dict.fromkeys(ambient, openai.omit), "Authorization": f"Bearer {sdk.api_key}"}
-
-
-def _without_lone_surrogates(document: str) -> str:
-    """A reply that is cut off inside an emoji is still paid for, but msgspec would refuse it."""
-    if "\\ud" not in document and "\\uD" not in document:
-        return document
-    return json.dumps(json.loads(document), ensure_ascii=False).encode(errors="replace").decode()
-
-
-def _text_of(content: Any) -> str:
-    """A message's content is a string, null, or a list of parts."""
-    if isinstance(content, list):
-        return "".join(part.get("text") or "" for part in content if isinstance(part, dict))
-    return content if isinstance(content, str) else ""
-
-
-def _retry_after(headers: Mapping[str, str]) -> float:
-    """The seconds that a server asks for, as milliseconds, seconds or a date; otherwise zero."""
-    with suppress(KeyError, ValueError):
-        return max(0.0, float(headers["retry-after-ms"]) / 1000)
-    with suppress(KeyError, ValueError):
-        return max(0.0, float(headers["retry-after"]))
-    with suppress(KeyError, ValueError):
-        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return 0.0

@@ -20,7 +20,8 @@ def call_details(reply: Reply) -> dict[str, Any]:
         "parameters": reply.parameters,
         "tooling": reply.tooling,
     }
-    return details | ({"replayed_usage": reply.replayed_usage} if reply.replayed_usage else {})
+    rare = {"replayed_usage": reply.replayed_usage, "lost_usage": reply.lost_usage}
+    return details | {name: usage for name, usage in rare.items() if usage}
 
 
 def tool_details(call: ToolCall, call_id: str, index: int) -> dict[str, Any]:

@@ -26,13 +26,17 @@ class Replay(Model, frozen=True, tag="replay"):
     def check(self, root: Path, *, needs_prices: bool = False) -> None:
         stream = self._stream(root)
         if not stream.is_file():
-            raise Refusal(f"there is nothing to replay: {stream} does not exist")
+            raise Refusal(
+                f"there is nothing to replay: {stream} does not exist; set `path` to a run's folder"
+            )
         try:
             first = next(read_rows(stream), None)
         except EtifError:
             first = None
         if first is None or "evostudy" not in first.extensions:
-            raise Refusal(f"{stream} is not the {STREAM_FILE} of an evostudy run")
+            raise Refusal(
+                f"{stream} is not the {STREAM_FILE} of an evostudy run; set `path` to one"
+            )
 
     def sources(self, root: Path) -> set[Path]:
         return {self._stream(root)}
@@ -69,4 +73,6 @@ class _ReplayClient(Client):
         if reply.usage is None:
             return reply
         recorded = reply.replayed_usage or reply.usage
-        return msgspec.structs.replace(reply, usage=Usage(0, 0, 0, 0.0), replayed_usage=recorded)
+        return msgspec.structs.replace(
+            reply, usage=Usage(0, 0, 0, 0.0), lost_usage=None, replayed_usage=recorded
+        )

@@ -1,6 +1,7 @@
 """Functions that a model may call."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, get_type_hints
@@ -20,7 +21,8 @@ class Tool:
 
 def function_tool(function: Callable[..., Any], name: str | None = None) -> Tool:
     """Describe a function by its signature and docstring, and check arguments against them."""
-    name = name or function.__name__
+    # OpenAI refuses a request whose tool has any other name.
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", name or function.__name__)[:64]
     hints = get_type_hints(function, include_extras=True)
     fields = [
         (p.name, hints.get(p.name, Any), msgspec.NODEFAULT if p.default is p.empty else p.default)

@@ -1,15 +1,31 @@
 """The model layer on its own."""
 
+import json
+import threading
 import time
-from email.utils import formatdate
+from email.utils import format_datetime, formatdate
 
+import httpx2
+import msgspec
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from benchmarks.model_server import Response, completion, failure
 from evostudy.pipeline.etif import Usage
-from evostudy.pipeline.scaffolds.models import AnyModel, ModelUnavailable, Request, function_tool
+from evostudy.pipeline.scaffolds.models import (
+    AnyModel,
+    ModelUnavailable,
+    Request,
+    forgetful,
+    function_tool,
+)
+from evostudy.pipeline.scaffolds.models._completion import read_completion
+from evostudy.pipeline.scaffolds.models._conversation import Conversation, Turn
+from evostudy.pipeline.scaffolds.models._retrying import retry_after
 from evostudy.pipeline.settings import Refusal, deciding_fields, parse_settings
-from tests.pipeline.scaffolds.toy import in_turn, tool_use
+from tests.pipeline.scaffolds.toy import in_turn, program, tool_use
+from tests.studies import wait_until
 
 KEY = "sk-very-secret-0123456789"
 
@@ -99,7 +115,12 @@ def test_a_passing_fault_is_outlasted(serve, fault):
 
 @pytest.mark.parametrize(
     "response",
-    [failure(401), failure(404), Response({"error": {"code": "insufficient_quota"}}, 429)],
+    [
+        failure(401),
+        failure(404),
+        Response({"error": {"code": "insufficient_quota"}}, 429),
+        failure(500, x_should_retry="false"),
+    ],
 )
 def test_a_lasting_fault_is_not_retried(serve, response):
     server = serve(lambda _: response)
@@ -233,3 +254,125 @@ def test_a_model_that_never_stops_calling_tools_is_stopped(serve):
     server = serve(lambda _: tool_use(("halve", {"number": 8})))
     assert call(server.model, tools=[function_tool(halve)], max_tool_rounds=2).texts == [""]
     assert len(server.requests) == 3
+
+
+PRICED = {"prices": {"input": 0, "output": 1000}, "max_tokens": 500}
+"""An answered request costs $0.05, and one that is lost counts as $0.50."""
+
+
+def dropping(times):
+    """A script that reads so many requests and hangs up on them."""
+    left = iter(range(times))
+
+    def script(body):
+        if next(left, None) is not None:
+            raise ConnectionAbortedError
+        return program(1)
+
+    return script
+
+
+def test_a_request_that_times_out_is_charged_and_not_sent_again(serve):
+    released = threading.Event()
+    server = serve(lambda _: released.wait(60) and "late", timeout_seconds=0.3, **PRICED)
+    with parse_settings(server.model, AnyModel, "").connect(None) as client:
+        request = Request(system="s", user="u")
+        reply = client.call(request)
+        assert client.charge(request, reply).cost_usd == 0.5
+    wait_until(lambda: server.requests)
+    released.set()
+    assert (len(server.requests), reply.texts) == (1, [])
+    assert "raise timeout_seconds" in reply.error.message
+
+
+def test_timeouts_use_up_a_dollar_budget(serve, run):
+    server = serve(lambda _: failure(504), **PRICED)
+    run("topk", {"dollars": 1.2}, model=server.model)
+    assert len(server.requests) == 2
+
+
+def test_timeouts_in_a_row_interrupt_a_run(serve, run):
+    server = serve(lambda _: failure(504))
+    assert (run("topk", 50, model=server.model).outcome.status, len(server.requests)) == (
+        "interrupted",
+        5,
+    )
+
+
+def test_a_dropped_request_is_sent_again_once_and_charged_across_a_resume(serve, run):
+    server = serve(dropping(2), **PRICED)
+    first = run("topk", {"dollars": 2}, model=server.model)
+    assert (first.outcome.status, len(server.requests)) == ("interrupted", 2)
+    resumed = run("topk", {"dollars": 2}, model=server.model, previous=first.folder)
+    (event,) = resumed.events("model_call")
+    assert (event.status, event.details["lost_usage"]["cost_usd"]) == ("completed", 1)
+    assert (resumed.outcome.termination_reason, resumed.outcome.usage.dollars) == ("dollars", 0.05)
+
+
+def test_a_request_that_never_left_is_not_charged(serve, monkeypatch):
+    server, faults = serve(lambda _: "hi", **PRICED), [httpx2.ConnectTimeout("no route")]
+    honest = httpx2.HTTPTransport.handle_request
+
+    def handle(transport, request):
+        if faults:
+            raise faults.pop()
+        return honest(transport, request)
+
+    monkeypatch.setattr(httpx2.HTTPTransport, "handle_request", handle)
+    reply = call(server.model)
+    assert (reply.text, reply.lost_usage, faults) == ("hi", None, [])
+
+
+@pytest.mark.parametrize(("prices", "each"), [({}, 2.5), ({"cache_write": 4}, 4)])
+def test_writing_to_the_prompt_cache_costs_more(serve, prices, each):
+    details = {"cache_write_tokens": 600}
+    usage = {"prompt_tokens": 1000, "completion_tokens": 0, "prompt_tokens_details": details}
+    server = serve(
+        lambda _: completion("hi", usage=usage), prices={"input": 2, "output": 9, **prices}
+    )
+    assert call(server.model).usage.cost_usd == (400 * 2 + 600 * each) / 1e6
+
+
+def test_responses_that_are_requested_one_by_one_get_different_seeds(serve):
+    server = serve(lambda body: failure(400) if "n" in body else str(body["seed"]), send_seed=True)
+    assert len(set(call(server.model, responses=3).texts)) == 3
+
+
+def test_a_tool_gets_a_name_that_openai_accepts():
+    assert function_tool(halve, "größe" + "x" * 70).name == "gr__e" + "x" * 59
+
+
+ODD = st.recursive(
+    st.none() | st.integers(-1, 2) | st.floats(-1, 1) | st.text("a\ud83d", max_size=2),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(["text", "function", "name", "arguments"]), inner)
+    ),
+    max_leaves=4,
+)
+
+
+@given(
+    ODD,
+    ODD,
+    st.fixed_dictionaries(dict.fromkeys(["prompt_tokens", "completion_tokens", "cost"], ODD)),
+)
+def test_no_oddity_in_a_completion_gets_it_requested_again(content, tool_calls, usage):
+    message = {"content": content, "tool_calls": tool_calls}
+    choices, spent = read_completion(
+        json.dumps({"choices": [{"message": message}], "usage": usage}), None
+    )
+    turn = msgspec.json.decode(msgspec.json.encode(Turn(choices, spent, 0)), type=Turn)
+    request = Request(system="s", user="u", tools=[function_tool(halve)], max_tool_rounds=1)
+    (text,) = Conversation(request, lambda _: turn, forgetful).hold("m", {}).texts
+    assert isinstance(text, str)
+
+
+@given(
+    st.dictionaries(
+        st.sampled_from(["retry-after", "retry-after-ms"]),
+        st.text() | st.floats().map(str) | st.datetimes().map(format_datetime),
+    )
+)
+def test_any_retry_after_gives_a_delay(headers):
+    assert retry_after(headers) >= 0
