@@ -82,7 +82,10 @@ class LocalStore(Store):
         except FileNotFoundError:
             raise
         except OSError as error:
-            raise StorageError(f"{self.location(path)}: {error.strerror or error}") from error
+            raise StorageError(
+                f"{self.location(path)}: {error.strerror or error} "
+                "(check the disk's free space and the folder's permissions, or set storage.url)"
+            ) from error
 
 
 def write_whole(file: Path, content: bytes) -> None:

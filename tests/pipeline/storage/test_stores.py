@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -85,7 +86,7 @@ def test_errors_show_no_credentials(memory, monkeypatch):
     monkeypatch.setattr(MemoryFileSystem, "cat_file", refuse)
     with pytest.raises(StorageError) as error:
         open_store(memory["url"], {"secret": "hunter2222"}).read("file")
-    assert str(error.value).endswith("*** was refused by ftp://host")
+    assert "*** was refused by ftp://host (check the credentials" in str(error.value)
 
 
 def test_a_file_where_the_store_should_be_is_refused(tmp_path):
@@ -99,3 +100,66 @@ def test_a_store_of_a_later_format_is_left_alone(folder):
     store.write("evostudy-store.json", b'{"format": 2}')
     with pytest.raises(StorageError, match="later format"):
         store.prepare_to_write()
+
+
+@pytest.fixture
+def s3_calls(monkeypatch):
+    """The names of the requests made to S3. One that is a key of `errors` gets those codes first."""
+    from botocore.exceptions import ClientError
+    from s3fs import S3FileSystem
+    from s3fs.errors import translate_boto_error
+
+    calls, honest = SimpleNamespace(made=[], errors={}), S3FileSystem._call_s3
+
+    async def call(file_system, method, *arguments, **options):
+        calls.made.append(method)
+        if codes := calls.errors.get(method):
+            raise translate_boto_error(ClientError({"Error": {"Code": codes.pop()}}, method))
+        return await honest(file_system, method, *arguments, **options)
+
+    monkeypatch.setattr(S3FileSystem, "_call_s3", call)
+    return calls
+
+
+def test_a_read_is_one_request(s3, s3_calls):
+    store = open_store(**s3)
+    store.write_many({"a": b"1", "b": b""})
+    s3_calls.made.clear()
+    assert (store.read_many(["a", "b"]), store.read_if_present("c")) == (
+        {"a": b"1", "b": b""},
+        None,
+    )
+    assert s3_calls.made == ["get_object"] * 3
+
+
+def test_a_create_that_meets_a_rivals_unfinished_write_tries_again(s3, s3_calls):
+    s3_calls.errors["put_object"] = ["ConditionalRequestConflict"]
+    assert open_store(**s3).create("claim", b"ours")
+
+
+def test_credentials_for_one_prefix_are_enough(s3, s3_calls):
+    s3_calls.errors |= {"head_bucket": ["403"], "get_bucket_location": ["AccessDenied"]}
+    store = open_store(**s3)
+    store.prepare_to_write()
+    assert set(store.list("")) == {"evostudy-store.json"}
+
+
+def test_a_listing_goes_on_past_its_first_page(s3, monkeypatch):
+    from s3fs import S3FileSystem
+
+    store, honest = open_store(**s3), S3FileSystem._list_pages
+    store.write_many({f"a/{n}": b"" for n in range(5)})
+    monkeypatch.setattr(
+        S3FileSystem,
+        "_list_pages",
+        lambda fs, method, **given: honest(fs, method, **given, MaxKeys=2),
+    )
+    assert set(store.list("a")) == set("01234")
+
+
+def test_runs_for_one_server_are_never_uploaded_to_another(monkeypatch):
+    identities = set()
+    for port in (1, 2):
+        monkeypatch.setenv("AWS_ENDPOINT_URL_S3", f"http://127.0.0.1:{port}")
+        identities.add(open_store("s3://bucket/results").identity)
+    assert len(identities) == 2
