@@ -1,6 +1,8 @@
 """Notes the files that the user's code reads without declaring them.
 
-A stored run counts as fresh only while these files are unchanged.
+A stored run counts as fresh only while these files are unchanged. A file that appears
+during a run may be a cache, which later runs will read as they find it, or scratch, which they
+will write again. It counts as a cache unless the run itself treated it as scratch.
 """
 
 import json
@@ -10,22 +12,28 @@ import sys
 import sysconfig
 import time
 import traceback
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any
 
-from evostudy.pipeline.user_code._references import changed_files, hash_files
+from evostudy.pipeline.user_code._references import as_made, changed_files, hash_files
 
 # File times come from a coarser clock than `time.time_ns`.
 _CLOCK_SLACK_NS = 20_000_000
 _CLOCK_SKEW_NS = 60 * 10**9
+_MOST_MADE_OF_A_KIND = 8
+"""More new files with one suffix are the outputs of single evaluations."""
 _PACKAGE = Path(__file__).parents[2]
 _OWN_CODE = tuple(f"{_PACKAGE / part}{os.sep}" for part in ("native", "pipeline"))
 _REFERENCE_STUDIES = f"{_PACKAGE / 'studies'}{os.sep}"  # They load exactly as a user's study does.
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/", "/run/")
+
+_Version = tuple[int, int, int]
 
 
 @dataclass
@@ -35,9 +43,12 @@ class _Recording:
     notes: Path | None
     watching: bool = False
     seen: set[str] = field(default_factory=set)
-    written: set[str] = field(default_factory=set)
-    updated: set[str] = field(default_factory=set)
+    overwritten: set[str] = field(default_factory=set)
+    """Opened for writing when they already existed."""
     hashes: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Of the files that are older than the run."""
+    new: dict[str, _Version] = field(default_factory=dict)
+    """The others, as they were when first read."""
 
 
 _current: _Recording | None = None
@@ -55,9 +66,9 @@ def recording(root: Path, notes: Path | None) -> Iterator[dict[str, str]]:
         _current = None
         for path, hashes in sorted(record.hashes.items()):
             # One that was opened for update, as `np.memmap` does, counts unless it was changed.
-            is_output = path in record.updated and changed_files(root, hashes)
-            if path not in record.written and not is_output:
+            if not (path in record.overwritten and changed_files(root, hashes)):
                 inputs.update(hashes)
+        inputs.update(as_made(hash_files(root, _caches(record))))
         if notes:
             notes.unlink(missing_ok=True)
 
@@ -115,14 +126,42 @@ def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
     if isinstance(name, int):
         return
     path = os.path.abspath(os.fsdecode(name))  # noqa: PTH100 - also folds `..`
-    if flags & (os.O_WRONLY | os.O_CREAT):
-        _current.written.add(path)
-    elif path not in _current.seen and not is_library(path) and _is_opened_by_user():
-        _current.seen.add(path)
-        if _is_input(path, _current):
-            _note(path, _current)
-    if flags & os.O_RDWR:
-        _current.updated.add(path)
+    if flags & (os.O_WRONLY | os.O_RDWR) and (path in _current.seen or _version(path)):
+        _current.overwritten.add(path)
+    is_read = not flags & (os.O_WRONLY | os.O_TRUNC)
+    if is_read and path not in _current.seen and not is_library(path) and _is_opened_by_user():
+        _note_read(path, _current)
+
+
+def _note_read(path: str, record: _Recording) -> None:
+    if not _is_data(path, record.root):
+        record.seen.add(path)
+    elif version := _version(path):
+        record.seen.add(path)
+        if record.started_ns <= version[0] <= time.time_ns() + _CLOCK_SKEW_NS:
+            record.new[path] = version
+        else:
+            _note(path, record)
+
+
+def _version(path: str) -> _Version | None:
+    """Starts with the time of the last write. None unless `path` is a plain file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 - this runs for every file that is opened
+    except (OSError, ValueError):
+        return None
+    return (status.st_mtime_ns, status.st_size, status.st_ino) if S_ISREG(status.st_mode) else None
+
+
+def _caches(record: _Recording) -> list[Path]:
+    """The new files that were written once and then only read."""
+    kept = [
+        Path(path)
+        for path, version in record.new.items()
+        if path not in record.overwritten and _version(path) == version
+    ]
+    counts = Counter(file.suffix for file in kept)
+    return [file for file in kept if counts[file.suffix] <= _MOST_MADE_OF_A_KIND]
 
 
 def _note(path: str, record: _Recording) -> None:
@@ -143,14 +182,9 @@ def _is_opened_by_user() -> bool:
     return True
 
 
-def _is_input(path: str, record: _Recording) -> bool:
+def _is_data(path: str, root: Path) -> bool:
     if path.startswith(_SYSTEM_FOLDERS):
         return False
-    parts = Path(os.path.relpath(path, record.root)).parts
-    # Hidden files hold caches and credentials, not data.
-    if any(part.startswith((".", "__pycache__")) and part != ".." for part in parts):
-        return False
-    file = Path(path)
-    # A file written since the run began is its own scratch output, such as a simulator's reply.
-    now = time.time_ns() + _CLOCK_SKEW_NS
-    return file.is_file() and not record.started_ns <= file.stat().st_mtime_ns <= now
+    parts = Path(os.path.relpath(path, root)).parts
+    # Hidden files hold tools' caches and credentials.
+    return not any(part.startswith((".", "__pycache__")) and part != ".." for part in parts)

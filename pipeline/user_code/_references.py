@@ -4,8 +4,10 @@ import ast
 import hashlib
 import os
 import symtable
-from collections.abc import Iterable, Iterator, Mapping
+import warnings
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import lru_cache
+from importlib.util import decode_source
 from pathlib import Path
 
 from evostudy.pipeline.settings import Refusal, describe_unknown
@@ -14,6 +16,9 @@ from evostudy.pipeline.storage import hash_file
 MAX_PARENT_STEPS = 8
 """A file further above a study does not move with it, and is known by its absolute path."""
 
+_NO_PYTHON = (SyntaxError, ValueError, RecursionError, MemoryError)
+_MADE = "made:"
+_MISSING = "missing"
 _NATIVE = Path(__file__).parents[2] / "native"
 
 
@@ -29,16 +34,23 @@ def check_reference(root: Path, reference: str) -> None:
     """Refuse a reference whose file is missing, does not parse or lacks the name."""
     path, name = split_reference(root, reference)
     if not path.is_file():
-        raise Refusal(f"'{reference}' needs the file {path}, which does not exist")
+        raise Refusal(
+            f"'{reference}' needs {path}, which does not exist; paths start at the study file"
+        )
     try:
-        tree = ast.parse(path.read_bytes(), str(path))
-        symbols = symtable.symtable(ast.unparse(tree), str(path), "exec").get_symbols()
-    except (SyntaxError, ValueError) as error:
-        raise Refusal(f"{path} is not valid Python: {error}") from None
+        source = decode_source(path.read_bytes())
+        tree = ast.parse(source, str(path))
+        symbols = symtable.symtable(source, str(path), "exec").get_symbols()
+    except _NO_PYTHON as error:
+        cause = str(error) or "it nests too deeply"
+        raise Refusal(
+            f"{path} is not valid Python: {cause}; fix it, and save it as UTF-8"
+        ) from None
     defined = [s.get_name() for s in symbols if s.is_assigned() or s.is_imported()]
     imports_all = any(isinstance(node, ast.alias) and node.name == "*" for node in ast.walk(tree))
     if name not in defined and not imports_all:
-        raise Refusal(f"{path}: {describe_unknown('name', name, defined)}")
+        hint = describe_unknown("name", name, defined) if defined else f"it is empty; define {name}"
+        raise Refusal(f"{path}: {hint}")
 
 
 def reference_sources(root: Path, reference: str) -> set[Path]:
@@ -82,24 +94,20 @@ def import_folders(root: Path, path: Path) -> list[Path]:
 def definition_digest(root: Path, reference: str) -> str | None:
     """A digest of a function's body that ignores its name, docstring, comments and layout."""
     path, name = split_reference(root, reference)
-    for node in reversed(ast.parse(path.read_bytes()).body):
+    for node in reversed(parse_module(path).body):
         if isinstance(node, ast.FunctionDef) and node.name == name:
             body = node.body[1:] if ast.get_docstring(node) else node.body
             return hashlib.sha256("\n".join(map(ast.unparse, body)).encode()).hexdigest()
     return None
 
 
-def files_under(path: Path) -> set[Path]:
-    """A file, or all files in a folder except hidden ones and bytecode."""
-    if path.is_file():
-        return {_absolute(path)}
-    if not path.is_dir():
-        raise Refusal(f"{path} does not exist")
-    files: set[Path] = set()
-    for folder, subfolders, names in os.walk(path, followlinks=True):
-        subfolders[:] = [name for name in subfolders if not name.startswith((".", "__pycache__"))]
-        files.update(_absolute(Path(folder, name)) for name in names if not name.startswith("."))
-    return {file for file in files if file.is_file()}
+def parse_module(file: Path) -> ast.Module:
+    """The syntax tree of a Python file; empty if it has none, which running it will report."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(file.read_bytes())
+    except _NO_PYTHON:
+        return ast.Module([], [])
 
 
 def hash_files(root: Path, files: Iterable[Path]) -> dict[str, str]:
@@ -109,7 +117,20 @@ def hash_files(root: Path, files: Iterable[Path]) -> dict[str, str]:
 
 def changed_files(root: Path, hashes: Mapping[str, str]) -> list[str]:
     """Those of `hash_files`' paths whose contents differ now."""
-    return [path for path, digest in hashes.items() if _hash_file(_absolute(root / path)) != digest]
+    return [
+        path
+        for path, digest in hashes.items()
+        if (now := _hash_file(_absolute(root / path))) != digest.removeprefix(_MADE)
+        and not (now == _MISSING and digest.startswith(_MADE))
+    ]
+
+
+def as_made(hashes: Mapping[str, str], except_for: Container[str] = ()) -> dict[str, str]:
+    """Mark files as made by a run. Such a file may be deleted, as a run would make it again."""
+    return {
+        path: digest if path in except_for else _MADE + digest.removeprefix(_MADE)
+        for path, digest in hashes.items()
+    }
 
 
 def _label(root: Path, file: Path) -> str:
@@ -122,7 +143,7 @@ def _hash_file(path: Path) -> str:
     try:
         status = path.stat()
     except (FileNotFoundError, NotADirectoryError):
-        return "missing"
+        return _MISSING
     return _hash_version(path, status.st_ino, status.st_size, status.st_ctime_ns)
 
 
@@ -132,11 +153,7 @@ def _hash_version(path: Path, *_version: int) -> str:
 
 
 def _imported_files(file: Path, folders: list[Path]) -> Iterator[Path]:
-    try:
-        tree = ast.parse(file.read_bytes())
-    except (SyntaxError, ValueError):
-        return  # Its contents still count, and importing it reports the error.
-    for node in ast.walk(tree):
+    for node in ast.walk(parse_module(file)):
         if isinstance(node, ast.Import):
             bases, modules = folders, [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
