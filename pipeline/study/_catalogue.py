@@ -42,7 +42,9 @@ def parse_method(entry: dict[str, Any], root: Path, where: str) -> Method:
         try:
             evolves_programs = is_policy(load_reference(root, name))
         except (Exception, SystemExit) as error:
-            raise Refusal(f"loading '{name}' raised {type(error).__name__}: {error}") from None
+            raise Refusal(
+                f"loading '{name}' raised {type(error).__name__}: {error}; fix that file"
+            ) from None
     return (parse_user_policy if evolves_programs else parse_user_optimizer)(name, fields, where)
 
 

@@ -4,18 +4,21 @@ import re
 import unicodedata
 import zoneinfo
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal
 
 import msgspec
 
-from evostudy.pipeline.settings import Count, Positive, Refusal, Settings
+from evostudy.pipeline.settings import Positive, Refusal, Settings
 
 MAX_CELLS = 1_000_000
+MAX_ARMS = 1_000
+MAX_PROBLEMS = 100_000
 MAX_NAME_LENGTH = 80
 
 Mode = Literal["fill", "extend", "replicate"]
 Seed = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+SeedCount = Annotated[int, msgspec.Meta(ge=1, le=MAX_CELLS)]
 
 
 class Storage(Settings, frozen=True):
@@ -36,7 +39,7 @@ class Execution(Settings, frozen=True):
 
     def __post_init__(self) -> None:
         if (self.backend == "dask") != (self.address is not None):
-            raise ValueError("'backend: dask' and 'address' go together")
+            raise ValueError("'backend: dask' and 'address' go together; give both or neither")
 
 
 class Analysis(Settings, frozen=True):
@@ -68,7 +71,7 @@ class StudyFile(Settings, frozen=True, kw_only=True):
 
     name: str
     description: str = ""
-    seeds: Annotated[int, msgspec.Meta(ge=1, le=MAX_CELLS)] | list[Seed]
+    seeds: SeedCount | list[Seed]
     budget: dict[str, Any] = {}
     problems: dict[str, dict[str, Any]]
     arms: dict[str, dict[str, Any]]
@@ -77,7 +80,7 @@ class StudyFile(Settings, frozen=True, kw_only=True):
     analysis: Analysis = Analysis()
     max_dollars: Positive | None = None
     """A cap on all that this study ever spends on models, over all reruns."""
-    extend_by: Count | None = None
+    extend_by: SeedCount | None = None
     """How many seeds the `extend` mode adds. The default is as many as `seeds` has."""
     schedule: Schedule | None = None
     storage: Storage = Storage()
@@ -87,13 +90,23 @@ class StudyFile(Settings, frozen=True, kw_only=True):
         for section in ("seeds", "problems", "arms"):
             if not getattr(self, section):
                 raise ValueError(f"'{section}' is empty; give at least one")
-        repeated = [seed for seed, count in Counter(self.seed_list).items() if count > 1]
-        if repeated:
-            raise ValueError(f"'seeds' repeats {repeated[0]}; a repeated seed is the same run")
+        if len(self.arms) > MAX_ARMS:
+            raise ValueError(f"'arms' has more than the limit of {MAX_ARMS:,}; split the study")
+        listed = Counter(self.seeds if isinstance(self.seeds, list) else [])
+        if repeated := [seed for seed, count in listed.items() if count > 1]:
+            raise ValueError(f"'seeds' repeats {repeated[0]}, which is the same run; remove one")
 
     @property
-    def seed_list(self) -> list[int]:
-        return list(range(1, self.seeds + 1)) if isinstance(self.seeds, int) else self.seeds
+    def seed_list(self) -> Sequence[int]:
+        return range(1, self.seeds + 1) if isinstance(self.seeds, int) else self.seeds
+
+
+def check_cell_count(count: int) -> None:
+    if count > MAX_CELLS:
+        raise Refusal(
+            f"the study has at least {count:,} cells, and the limit is {MAX_CELLS:,}; "
+            "use fewer seeds, or split it into studies that share a store"
+        )
 
 
 def check_names(noun: str, names: Iterable[str]) -> None:
@@ -107,4 +120,4 @@ def check_names(noun: str, names: Iterable[str]) -> None:
                 "and _.,+-(), starting with a letter or digit and not ending with a dot or space"
             )
         if (twin := seen.setdefault(composed.casefold(), name)) != name:
-            raise Refusal(f"'{twin}' and '{name}' differ only in case; rename one of them")
+            raise Refusal(f"'{twin}' and '{name}' differ only in case or encoding; rename one")

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from evostudy import conf
 from evostudy.pipeline.settings import Refusal, describe_unknown
+from evostudy.pipeline.settings.yaml_files import skim_yaml
 
 PACKAGED_CONF = Path(conf.__file__).parent
 _REFERENCE = PACKAGED_CONF.parent / "studies"
 _SUFFIXES = (".yaml", ".yml")
-_STUDY_KEY = re.compile(rb"^(?:\xef\xbb\xbf)?(?:arms|problems|seeds)\s*:|^\s*- /?study[/:]", re.M)
+_STUDY_KEY = re.compile(rb"^(?:arms|problems|seeds)\s*:|^\s*- /?study[/:]", re.M)
 
 
 def packaged_studies() -> dict[str, Path]:
@@ -20,7 +21,7 @@ def packaged_studies() -> dict[str, Path]:
 
 def studies_in(folder: Path) -> dict[str, Path]:
     """The user's study files: all in `conf/study/`, and those in `folder` with a study's keys."""
-    beside = [file for file in _yaml_files(folder) if _STUDY_KEY.search(_head(file))]
+    beside = [file for file in _yaml_files(folder) if _STUDY_KEY.search(skim_yaml(file))]
     return {file.stem: file for file in [*_yaml_files(folder / "conf" / "study"), *beside]}
 
 
@@ -30,7 +31,7 @@ def find_study(reference: str) -> Path:
     if path.is_file():
         return path.absolute()
     if path.suffix in _SUFFIXES or len(path.parts) > 1:
-        raise Refusal(f"the study file {reference} does not exist")
+        raise Refusal(f"the study file {reference} does not exist; `evostudy init` writes one")
     own, packaged = studies_in(Path.cwd()), packaged_studies()
     if reference in own and reference in packaged and not is_packaged(own[reference]):
         raise Refusal(
@@ -54,8 +55,3 @@ def root_of(file: Path) -> Path:
 
 def _yaml_files(folder: Path) -> list[Path]:
     return sorted(file for file in folder.glob("*") if file.suffix in _SUFFIXES and file.is_file())
-
-
-def _head(file: Path) -> bytes:
-    with file.open("rb") as stream:
-        return stream.read(1 << 16)

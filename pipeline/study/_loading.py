@@ -1,17 +1,30 @@
 """Builds the checked `Study` from composed configs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evostudy.pipeline.methods import Budget, Method
 from evostudy.pipeline.settings import Refusal, describe_unknown, parse_settings
 from evostudy.pipeline.study._catalogue import located, parse_method, parse_problem
-from evostudy.pipeline.study._file import Analysis, StudyFile, check_names
+from evostudy.pipeline.study._file import (
+    MAX_CELLS,
+    MAX_PROBLEMS,
+    Analysis,
+    StudyFile,
+    check_cell_count,
+    check_names,
+)
 from evostudy.pipeline.study._finding import find_study, is_packaged, root_of
 from evostudy.pipeline.study._study import Arm, Study, StudyProblem
 from evostudy.pipeline.study._sweeps import Variant, merge_variants
 from evostudy.pipeline.user_code import hash_files, hash_kernels
+
+if TYPE_CHECKING:
+    from evostudy.pipeline.study._composing import SweepPoint
+
+_BuiltProblems = dict[tuple[str, str], list[StudyProblem]]
+"""By entry and its fields, so that a sweep hashes a problem's files once."""
 
 
 def load_study(reference: str, overrides: Sequence[str] = ()) -> Study:
@@ -22,9 +35,9 @@ def load_study(reference: str, overrides: Sequence[str] = ()) -> Study:
     try:
         file = find_study(reference)
         root = root_of(file)
-        variants = [_build(at.choices, at.config, root) for at in compose_study(file, overrides)]
+        variants = _build_variants(compose_study(file, overrides), root)
     except OSError as error:
-        raise Refusal(f"cannot read {error.filename}: {error.strerror}") from None
+        raise Refusal(f"cannot read {error.filename}: {error.strerror}; check that path") from None
     settings = variants[0].settings
     problems, arms = merge_variants(variants)
     _check_analysis(settings.analysis, problems, arms)
@@ -42,27 +55,46 @@ def load_study(reference: str, overrides: Sequence[str] = ()) -> Study:
     )
 
 
-def _build(choices: dict[str, str], config: dict[str, Any], root: Path) -> Variant:
-    settings = parse_settings(config, StudyFile, "")
+def _build_variants(points: Iterable["SweepPoint"], root: Path) -> list[Variant]:
+    """Refuses a sweep that is too large at its first point, rather than after building them all."""
+    built: _BuiltProblems = {}
+    variants = []
+    for point in points:
+        variants.append(variant := _build(point, root, built))
+        pairs = sum(len(arm.problems) for arm in variant.arms.values())
+        if point.sweep_size * max(pairs, len(variant.problems)) > MAX_CELLS:
+            raise Refusal(
+                f"{point.sweep_size:,} combinations of {pairs:,} pairs of arm and problem pass "
+                f"the limit of {MAX_CELLS:,}; sweep fewer values or problems at a time"
+            )
+    return variants
+
+
+def _build(point: "SweepPoint", root: Path, built: _BuiltProblems) -> Variant:
+    settings = parse_settings(point.config, StudyFile, "")
     check_names("a study", [settings.name])
     check_names("a problem", settings.problems)
     check_names("an arm", settings.arms)
     if unknown := settings.excluded_arms.keys() - settings.arms.keys():
         raise Refusal(f"excluded_arms: {describe_unknown('arm', min(unknown), settings.arms)}")
     if settings.excluded_arms.keys() == settings.arms.keys():
-        raise Refusal("excluded_arms: every arm is excluded, so there is nothing to run")
+        raise Refusal("excluded_arms: every arm is excluded, so nothing would run; include one")
     parse_settings(settings.budget, Budget, "budget")
-    members = [
-        problem
-        for entry, fields in settings.problems.items()
-        for problem in _build_problems(entry, fields, root)
-    ]
-    problems = {problem.name: problem for problem in members}
-    if len(problems) < len(members):
-        twice = next(problem for problem in members if problems[problem.name] is not problem)
-        raise Refusal(f"problems: a suite makes a second problem named '{twice.name}'; rename one")
-    arms = {entry: _build_arm(entry, settings, problems, root) for entry in settings.arms}
-    return Variant(choices, settings, problems, arms)
+    problems: dict[str, StudyProblem] = {}
+    for entry, fields in settings.problems.items():
+        if (key := (entry, repr(fields))) not in built:
+            built[key] = _build_problems(entry, fields, root)
+        if sum(map(len, built.values())) > MAX_PROBLEMS:
+            raise Refusal(f"problems: there are more than the limit of {MAX_PROBLEMS:,}; use fewer")
+        for problem in built[key]:
+            if problems.setdefault(problem.name, problem) is not problem:
+                raise Refusal(f"problems: a suite makes a second '{problem.name}'; rename one")
+    arms, pairs = {}, 0
+    for entry in settings.arms:
+        arms[entry] = _build_arm(entry, settings, problems, root)
+        pairs += len(arms[entry].problems)
+        check_cell_count(pairs * len(settings.seed_list))
+    return Variant(point.choices, settings, problems, arms)
 
 
 def _build_problems(entry: str, fields: dict[str, Any], root: Path) -> list[StudyProblem]:
@@ -93,7 +125,9 @@ def _build_arm(
     with located(where):
         method.check(root, budget)
         if settings.max_dollars and method.is_paid and budget.dollars is None:
-            raise Refusal("under max_dollars, an arm that pays for a model needs budget.dollars")
+            raise Refusal(
+                "under max_dollars, an arm that pays for a model needs budget.dollars; set it"
+            )
         return Arm(
             name=entry,
             entry=entry,
@@ -138,4 +172,4 @@ def _check_analysis(
             _named(reference, problems, "problem")
         for first, second in analysis.comparisons:
             if _named(first, arms, "arm") == _named(second, arms, "arm"):
-                raise Refusal(f"a comparison needs two arms, not '{first}' twice")
+                raise Refusal(f"a comparison needs two arms, not '{first}' twice; change one")

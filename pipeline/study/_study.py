@@ -12,8 +12,8 @@ import msgspec
 from evostudy.pipeline.methods import Budget, Method
 from evostudy.pipeline.problems import Problem
 from evostudy.pipeline.redaction import is_secret_override, redact
-from evostudy.pipeline.settings import Refusal, deciding_fields
-from evostudy.pipeline.study._file import MAX_CELLS, StudyFile
+from evostudy.pipeline.settings import deciding_fields
+from evostudy.pipeline.study._file import StudyFile, check_cell_count
 
 
 def digest_of(value: object) -> str:
@@ -115,9 +115,7 @@ class Study:
     arms: dict[str, Arm]
 
     def __post_init__(self) -> None:
-        count = len(self.seeds) * sum(len(arm.problems) for arm in self.arms.values())
-        if count > MAX_CELLS:
-            raise Refusal(f"the study has {count:,} cells; the limit is {MAX_CELLS:,}. Split it.")
+        check_cell_count(len(self.seeds) * sum(len(arm.problems) for arm in self.arms.values()))
 
     @property
     def name(self) -> str:

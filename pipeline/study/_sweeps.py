@@ -50,7 +50,9 @@ def _check_shared_settings(variants: list[Variant]) -> None:
     for variant in variants[1:]:
         for key, value in msgspec.structs.asdict(variant.settings).items():
             if key not in _SWEEPABLE and value != first[key]:
-                raise Refusal(f"a sweep can vary {', '.join(_SWEEPABLE)}, but not '{key}'")
+                raise Refusal(
+                    f"a sweep can vary {', '.join(_SWEEPABLE)}, but not '{key}'; give it one value"
+                )
 
 
 def _deciding_keys(

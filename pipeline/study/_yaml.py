@@ -1,72 +1,51 @@
-"""Reads a study file, within limits, and keeps its names as text."""
+"""Reads a study file and its config groups, for Hydra."""
 
 import re
 from pathlib import Path
+from typing import Any
 
-import yaml
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
+from hydra.plugins.config_source import ConfigResult
+from omegaconf import OmegaConf
 
 from evostudy.pipeline.settings import Refusal
+from evostudy.pipeline.settings.yaml_files import read_yaml, skim_yaml
 
-MAX_FILE_BYTES = 2 << 20
-MAX_DEPTH = 32
-
-_TEXT = "tag:yaml.org,2002:str"
-_MERGE = "tag:yaml.org,2002:merge"
-# YAML would read `no`, `null` or `2024` at these places as something other than a name.
-_NAME_PLACES = re.compile(r"/name|/analysis/comparisons|/arms/[^/]*/(problems|model/name)")
-
-
-def read_study_text(file: Path) -> str:
-    """The file's YAML again, with every key and name in quotes."""
-    with file.open("rb") as stream:
-        content = stream.read(MAX_FILE_BYTES + 1)
-    if len(content) > MAX_FILE_BYTES:
-        raise Refusal(f"{file} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-    try:
-        _check_depth(content, file)
-        document = yaml.compose(content, yaml.CSafeLoader)
-    except yaml.YAMLError as error:
-        cause = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
-        raise Refusal(f"{file} is not valid YAML: {cause}") from None
-    if not isinstance(document, yaml.MappingNode):
-        raise Refusal(f"{file} should hold keys such as name, seeds, problems and arms")
-    _keep_names(document, file, set())
-    return str(yaml.serialize(document, Dumper=yaml.CSafeDumper, allow_unicode=True))
+# YAML and Hydra would read `no`, `null` or `2024` at these places as something other than text.
+TEXT_PLACES = re.compile(
+    r"""
+    .*: | /name | /description | /storage/url | /excluded_arms/.* | /analysis/comparisons\[]\[]
+    | /problems/.*/(path | (data|final_data|readable)\[])
+    | /arms/.*/problems\[]
+    | (/arms/.*)?/model(/models\[])?/(name|path)
+""",
+    re.VERBOSE | re.DOTALL,
+)
 
 
-def _check_depth(content: bytes, file: Path) -> None:
-    depth = 0
-    for event in yaml.parse(content, yaml.CSafeLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise Refusal(f"{file} nests deeper than the limit of {MAX_DEPTH} levels")
+def read_study(file: Path) -> dict[str, Any]:
+    """The file's own keys, before Hydra has added to them."""
+    fields = read_yaml(file, TEXT_PLACES)
+    if not isinstance(fields, dict):
+        raise Refusal(
+            f"{file} should hold keys such as name, seeds, problems and arms; "
+            "`evostudy init` writes an example"
+        )
+    return fields
 
 
-def _keep_names(node: yaml.Node, file: Path, visited: set[int], place: str = "") -> None:
-    if isinstance(node, yaml.ScalarNode):
-        if node.value and _NAME_PLACES.fullmatch(place):
-            _quote(node)
-        return
-    if id(node) in visited:  # An alias.
-        return
-    visited.add(id(node))
-    if isinstance(node, yaml.SequenceNode):
-        for item in node.value:
-            _keep_names(item, file, visited, place)
-        return
-    seen: set[str] = set()
-    for key, value in node.value:
-        line = key.start_mark.line + 1
-        if not isinstance(key, yaml.ScalarNode):
-            raise Refusal(f"{file}, line {line}: a key should be a plain name")
-        if key.tag != _MERGE:
-            if key.value in seen:
-                raise Refusal(f"{file}, line {line}: the key '{key.value}' is repeated")
-            seen.add(key.value)
-            _quote(key)
-        _keep_names(value, file, visited, f"{place}/{key.value}")
+class GroupFolder(FileConfigSource):
+    """Hydra's own reader has none of our limits, and misses a header after a byte order mark."""
 
+    @staticmethod
+    def scheme() -> str:
+        return "evostudy"
 
-def _quote(node: yaml.ScalarNode) -> None:
-    node.tag, node.style = _TEXT, '"'
+    def load_config(self, config_path: str) -> ConfigResult:
+        file = Path(self.path, self._normalize_file_name(config_path))
+        header = self._get_header_dict(skim_yaml(file).decode(errors="replace"))
+        package = header["package"] or config_path.rpartition("/")[0]
+        keys = [key for key in re.split("[./]", package) if key not in ("", "_global_")]
+        fields = read_yaml(file, TEXT_PLACES, place="".join(f"/{key}" for key in keys))
+        config = OmegaConf.create({} if fields is None else fields)
+        return ConfigResult(self.provider, self.full_path(), config, header)

@@ -1,9 +1,10 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.study import load_study, packaged_studies, study_schema
+from evostudy.pipeline.study._interpolation import _Extents, resolve
 from tests.studies import MODEL, OWN, SPHERE, write_files, write_study
 
 CLEAN = """\
@@ -240,3 +241,143 @@ def test_the_schema_accepts_what_loads_and_rejects_a_misspelling():
     assert not validator.is_valid(
         yaml.safe_load(CLEAN.replace("method: de", "method: de, populaton: 3"))
     )
+
+
+@pytest.mark.parametrize("name", ["no", "null", "2024", "1.10", "Größe 2", "v1.2"])
+def test_overrides_reach_and_give_any_name(tmp_path, name):
+    text = (
+        CLEAN.replace("ball", f"'{name}'").replace("  de:", f"  '{name}':")
+        + "  r: {method: random}"
+    )
+    overrides = [f"name={name}", f"arms.{name}.population=20,40", f"arms.{name}.problems=[{name}]"]
+    study = load_text(tmp_path, text, *overrides, f"storage.url=mes études/{name}", "~arms.r")
+    assert [study.name, *study.arms] == [name, *(f"{name}[population={n}]" for n in (20, 40))]
+    assert study.storage_url == str(tmp_path / "mes études" / name)
+
+
+@pytest.mark.parametrize("written", ["1e4", "10_000", "10000.0", "'10000'"])
+def test_an_override_takes_a_number_in_any_spelling(tmp_path, written):
+    study = load_text(tmp_path, CLEAN.replace("10000", "5"), f"budget.evaluations={written}")
+    assert cell_ids(study) == cell_ids(load_text(tmp_path, CLEAN))
+
+
+def test_a_swept_name_keeps_its_digits(tmp_path):
+    arms = {"a": {"method": "topk", "model": {"kind": "openai", "name": "m"}}}
+    file = write_study(tmp_path, problems={"p": {"kind": "heilbronn"}}, arms=arms)
+    study = load_study(file, ["arms.a.model.name=3.10,4"])
+    assert [arm.method.model.name for arm in study.arms.values()] == ["3.10", "4"]
+
+
+def test_overrides_merge_mappings_and_index_lists(tmp_path):
+    text = CLEAN.replace("{method: de}", "{method: de, population: 9, budget: '???'}")
+    overrides = ["arms={de:{population:7}}", "seeds.0=5", "seeds[1]=6", "arms.de.budget.target=1"]
+    study = load_text(tmp_path, text, *overrides)
+    arm = study.arms["de"]
+    assert (study.seeds, arm.method.population, arm.budget.target) == ((5, 6), 7, 1)
+
+
+def test_padded_seeds_are_decimal(tmp_path):
+    assert load_text(tmp_path, CLEAN.replace("[1, 2]", "[007, 08, 010]")).seeds == (7, 8, 10)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("10000", "10,000", "a comma splits a number"),
+        ("10000", "1:30", "expected a whole number, but found text; write a number as"),
+        ("[1, 2]", "", "seeds: .* give it one, or remove the key"),
+        ("  de", "\tde", "line 7.*Replace the tabs"),
+        ("seeds: ", "seeds:\N{NO-BREAK SPACE}", "no-break spaces"),
+        ("name", "```yaml\nname", "Remove the ``` lines"),
+        ("trial", "!secret trial\nx: !secret a", "line 2: the tag !secret"),
+    ],
+)
+def test_a_typing_habit_is_named(tmp_path, old, new, named):
+    with pytest.raises(Refusal, match=named):
+        load_text(tmp_path, CLEAN.replace(old, new))
+
+
+def test_a_group_is_read_as_the_study_file_is(tmp_path):
+    group = tmp_path / "conf" / "arm" / "mine.yaml"
+    group.parent.mkdir(parents=True)
+    lines = ["# @package arms.2024", "method: de", "problems: [no]", "population: 2e1"]
+    group.write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    text = "defaults: [{arm: [mine]}, _self_]\n" + CLEAN.replace("ball", "no")
+    arm = load_text(tmp_path, text).arms["2024"]
+    assert (arm.problems, arm.method.population) == (("no",), 20)
+    group.write_text("[" * 40)
+    with pytest.raises(Refusal, match=r"mine\.yaml: it nests deeper"):
+        load_text(tmp_path, text)
+
+
+def test_interpolations_see_overrides_and_the_environment(tmp_path, monkeypatch):
+    monkeypatch.setenv("WHO", "me")
+    text = CLEAN + r"description: ${oc.env:WHO} at ${budget.evaluations} for \${x}"
+    study = load_text(tmp_path, text, "budget.evaluations=7", "arms.twin=${arms.de}")
+    assert (study.settings.description, list(study.arms)) == ("me at 7 for ${x}", ["de", "twin"])
+
+
+def doubling(line):
+    return "a0: x\n" + "".join(f"a{n + 1}: {line.replace('N', str(n))}\n" for n in range(60))
+
+
+@pytest.mark.parametrize(
+    ("further", "overrides", "named"),
+    [
+        (doubling("${aN}${aN}"), [], "expands past the limit"),
+        (doubling("['${aN}', '${..aN}', '${oc.select:aN,0}']"), [], "expands past the limit"),
+        (f"a: &a {'x' * 100_000}\nb: [{'*a,' * 30}]", [], "expands past the limit"),
+        ("a: &a [*a]", [], "needs a complete &a"),
+        (f"a: &a {'[' * 20}{']' * 20}\nb: {'[' * 20}*a{']' * 20}", [], "nests deeper"),
+        ("a: ${b}\nb: ${a}", [], "Recursive interpolation"),
+        ("a: ['${b}']\nb: ['${a}']", [], "in a circle"),
+        (f"a: '{'${' * 40}b{'}' * 40}'", [], "nests deeper"),
+        ("".join(f"  a{n}: {{method: de}}\n" for n in range(1000)), [], "'arms' has more than"),
+        ("", ["extend_by=1e12"], "extend_by"),
+        ("", ["a=" + "[" * 40], "32 levels"),
+        ("", ["arms.de.population=shuffle(range(4,9000000000))"], "no list"),
+        ("", ["arms.de.population=range(4,9,0)"], "no list"),
+        (
+            "",
+            ["arms.de.population=range(4,900)", "problems.b={kind:bbob,dimension:2,instance:1-50}"],
+            "896 combinations of 1,201 pairs",
+        ),
+    ],
+    ids=range(14),
+)
+def test_what_would_grow_without_bound_is_refused(tmp_path, further, overrides, named):
+    with pytest.raises(Refusal, match=named):
+        load_text(tmp_path, CLEAN + further, *overrides)
+
+
+def test_suites_count_towards_the_limit_on_problems(tmp_path, monkeypatch):
+    monkeypatch.setattr("evostudy.pipeline.study._loading.MAX_PROBLEMS", 24)
+    with pytest.raises(Refusal, match="more than the limit of 24"):
+        load_text(tmp_path, CLEAN, "problems.b={kind:bbob,dimension:2}")
+
+
+KEYS = ["name", "seeds", "seeds.1", "budget", "arm", "arms.de", "arms.de.population", "é", ".", ""]
+WORDS = [*"[]{}(),:.'\\ =?@/", "${", "1", "null", "de", "name", "range(", "glob(", "smoke", "é"]
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from(["", "+", "~"]),
+    st.sampled_from(KEYS),
+    st.lists(st.sampled_from(WORDS), max_size=5),
+)
+def test_any_override_loads_or_is_refused(tmp_path_factory, prefix, key, words):
+    try:
+        study = load_text(tmp_path_factory.getbasetemp(), CLEAN, f"{prefix}{key}={''.join(words)}")
+    except Refusal as refusal:
+        message = str(refusal)
+    else:
+        message = study.name
+    assert message
+
+
+@given(st.lists(st.sampled_from(["x", "${a}", "${b.0}", "${..a}", "${c.d}"]), max_size=4))
+def test_interpolation_is_measured_at_no_less_than_its_result(parts):
+    config = {"a": "long" * 9, "b": ["${a}${a}"], "c": {"d": "${b[0]}!"}, "e": ["".join(parts)]}
+    _, characters = _Extents(config).measure(("e",), config["e"])
+    assert characters >= len(resolve(config)["e"][0])

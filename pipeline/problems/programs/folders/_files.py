@@ -4,32 +4,35 @@ What is left out here is also hidden from the evaluator, so that it cannot decid
 """
 
 import ast
+import os
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from evostudy.pipeline.settings import Refusal
+from evostudy.pipeline.settings.yaml_files import skim_yaml
 from evostudy.pipeline.storage import STORE_MARKER
+from evostudy.pipeline.user_code import parse_module, walk
 
-MAX_FILES = 200_000
+__all__ = ["Survey", "holds_api_key", "imported_libraries", "parse_module", "survey"]
 
-_CLUTTER = re.compile(r"\..*|.*~|nohup\.out|slurm-.*\.out", re.DOTALL)
+MAX_BYTES = 20 << 30
+"""All of them are hashed whenever the study loads."""
+
+CLUTTER = re.compile(r"\..*|.*~|nohup\.out|slurm-.*\.out", re.DOTALL)
 _OUTPUT_FOLDERS = ("__pycache__", "evostudy-results", "openevolve_output")
 # A folder that holds one of these is an environment, a cache, or what an earlier run wrote.
-_OUTPUT_MARKERS = (
+_OUTPUT_MARKERS = {
     "pyvenv.cfg",
     "conda-meta",
     "CACHEDIR.TAG",
     STORE_MARKER,
     "evolutionary_trajectory.jsonl",
-    "checkpoints/checkpoint_*/population.jsonl",
-    "checkpoints/checkpoint_*/programs",
-)
+}
+_CHECKPOINTS = ("checkpoints/checkpoint_*/population.jsonl", "checkpoints/checkpoint_*/programs")
 _STUDY_KEY = re.compile(rb"^(arms|problems):", re.MULTILINE)
 _WRITTEN_KEY = re.compile(rb"^[^#\n]*api_key['\"]?[ \t]*:[ \t]*(?!['\"]?\$\{|null\b)[^\s#]", re.M)
-_MAX_SETTINGS_BYTES = 1 << 20
 
 
 @dataclass
@@ -51,21 +54,30 @@ class Survey:
 def survey(paths: Sequence[Path], withheld: set[Path]) -> Survey:
     """Walk the `paths`, passing over what is `withheld`, dotfiles, outputs and study files."""
     found = Survey(left_out=set(withheld), origins=set(paths))
-    pending, entered = list(reversed(paths)), set()
-    while pending:
-        path = pending.pop()
-        if path in withheld or (path not in paths and _is_no_part_of_a_task(path)):
-            found.left_out.add(path)
-            continue
-        if path.is_symlink():
-            found.origins.add(path.resolve())
-        if path.is_file():
-            found.files.add(path)
-        elif path.is_dir() and path.resolve() not in entered:
-            entered.add(path.resolve())
-            pending += sorted(path.iterdir())
-        if len(found.files) > MAX_FILES:
-            raise Refusal(f"{paths[0]} has over {MAX_FILES:,} files; give the task its own folder")
+    named, hidden = set(map(str, paths)), set(map(str, withheld))
+
+    def skips(entry: os.DirEntry[str]) -> bool:
+        is_left_out = entry.path in hidden or (
+            entry.path not in named and _is_no_part_of_a_task(entry)
+        )
+        if is_left_out:
+            found.left_out.add(Path(entry))
+        return is_left_out
+
+    size = 0
+    for top in (path for path in paths if path not in withheld):
+        members: list[Path | os.DirEntry[str]] = [top, *(walk(top, skips) if top.is_dir() else ())]
+        for member in members:
+            if member.is_symlink():
+                found.origins.add(Path(os.path.realpath(member)))
+            if member.is_file() and (file := Path(member)) not in found.files:
+                found.files.add(file)
+                size += member.stat().st_size
+    if size > MAX_BYTES:
+        raise Refusal(
+            f"the files of {paths[0]} pass the limit of {MAX_BYTES >> 30} GiB; move large ones "
+            "out of it and name them under `readable`, whose contents are not hashed"
+        )
     return found
 
 
@@ -80,15 +92,6 @@ def imported_libraries(files: Iterable[Path], local_names: set[str]) -> tuple[st
     return tuple(sorted(name for name in names if name.partition(".")[0] not in local_names))
 
 
-def parse_module(file: Path) -> ast.Module:
-    """The syntax tree of a Python file; empty if it has none, which running it will report."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(file.read_bytes())
-    except (SyntaxError, ValueError):
-        return ast.Module([], [])
-
-
 def _imports(node: ast.AST) -> Iterator[str]:
     match node:
         case ast.Import(names=aliases):
@@ -100,17 +103,22 @@ def _imports(node: ast.AST) -> Iterator[str]:
                 yield from _imports(statement)
 
 
-def _is_no_part_of_a_task(path: Path) -> bool:
-    if _CLUTTER.fullmatch(path.name):
+def _is_no_part_of_a_task(entry: os.DirEntry[str]) -> bool:
+    if CLUTTER.fullmatch(entry.name):
         return True
-    if path.is_dir():
-        return path.name in _OUTPUT_FOLDERS or any(any(path.glob(m)) for m in _OUTPUT_MARKERS)
+    if entry.is_dir():
+        return entry.name in _OUTPUT_FOLDERS or _holds_output(entry.path)
     # A study beside its task must be free to gain a seed or an arm.
-    return len(set(_STUDY_KEY.findall(_settings_text(path)))) == 2
+    return len(set(_STUDY_KEY.findall(_settings_text(entry)))) == 2
 
 
-def _settings_text(file: Path) -> bytes:
-    if file.suffix not in (".yaml", ".yml") or not file.is_file():
-        return b""
-    with file.open("rb") as stream:
-        return stream.read(_MAX_SETTINGS_BYTES).removeprefix(b"\xef\xbb\xbf")
+def _holds_output(folder: str) -> bool:
+    names = set(os.listdir(folder))  # noqa: PTH208 - a `Path` for each would take most of the time
+    if "checkpoints" in names and any(any(Path(folder).glob(found)) for found in _CHECKPOINTS):
+        return True
+    return not names.isdisjoint(_OUTPUT_MARKERS)
+
+
+def _settings_text(file: Path | os.DirEntry[str]) -> bytes:
+    is_yaml = file.name.lower().endswith((".yaml", ".yml"))
+    return skim_yaml(Path(file)) if is_yaml and file.is_file() else b""

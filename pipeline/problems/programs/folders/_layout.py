@@ -1,19 +1,31 @@
 """Reads what a task folder says about itself, from Galapagos's card or OpenEvolve's config."""
 
 import math
+import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
-import yaml
 
 from evostudy.pipeline.problems.programs._problem import Megabytes, Seconds
+from evostudy.pipeline.problems.programs.folders._files import CLUTTER
 from evostudy.pipeline.problems.programs.isolation import Limits
-from evostudy.pipeline.settings import Refusal, parse_settings
+from evostudy.pipeline.settings import Refusal, describe_unknown, parse_settings
+from evostudy.pipeline.settings.yaml_files import read_yaml
 
-T = TypeVar("T")
+T = TypeVar("T", bound=msgspec.Struct)
 
+MAX_TEXT_BYTES = 16 << 20
+
+# YAML would read `no` or `2024` at these places as something other than text.
+_TEXT_PLACES = re.compile(
+    r"(/[^/]*){0,2}:|/name|/(description|summary|prompt/\w+|components/\w+)"
+    r"|/database/feature_dimensions\[]"
+)
+_NULLS = ("null", "Null", "NULL", "~")
+_DESCRIPTION = re.compile(r"(card|config)\.ya?ml(\.txt)?", re.IGNORECASE)
 _DEFAULT_STATEMENT = "Improve the program so that its evaluator gives it a higher combined_score."
 _LANGUAGES = {".py": "python", ".rs": "rust", ".js": "javascript", ".jl": "julia", ".txt": "text"}
 
@@ -73,7 +85,7 @@ class _Components(msgspec.Struct):
 
 
 class _Estimate(msgspec.Struct):
-    est_runtime_s: float = 0
+    est_runtime_s: Annotated[float, msgspec.Meta(ge=0, le=10**6)] = 0
 
 
 class _CardEvaluation(msgspec.Struct):
@@ -102,7 +114,7 @@ def read_layout(path: Path, seed: str | None, evaluator: str | None, config: str
         raise Refusal(f"{path} {problem}; `path` names a folder with a seed and evaluator.py")
     if config is None and (path / "card.yaml").is_file():
         return _from_card(path, seed, evaluator)
-    return _from_config(path, seed, evaluator, config)
+    return _from_config(path, seed, evaluator, config or _find_config(path))
 
 
 def read_text(path: Path) -> str:
@@ -127,7 +139,7 @@ def _from_card(folder: Path, seed: str | None, evaluator: str | None) -> Layout:
         seed=seed_file,
         evaluator=_find(folder, evaluator or card.components.evaluator or "evaluator.py"),
         statement=card.description or card.summary or _DEFAULT_STATEMENT,
-        language=card.language or _language_of(seed_file),
+        language=_language_of(seed_file, card.language),
         suffix=seed_file.suffix,
         limits=Limits(seconds=4 * expected_seconds + 30),
         thresholds=[*thresholds, thresholds[-1]] if card.evaluation.cascade_evaluation else None,
@@ -136,8 +148,7 @@ def _from_card(folder: Path, seed: str | None, evaluator: str | None) -> Layout:
 
 
 def _from_config(folder: Path, seed: str | None, evaluator: str | None, name: str | None) -> Layout:
-    usual = [file for file in (folder / "config.yaml", folder / "config.yml") if file.is_file()]
-    file = _find(folder, name) if name else next(iter(usual), None)
+    file = _find(folder, name) if name else None
     config = _parse(file, _Config) if file else _Config()
     seed_file, scoring = _find_seed(folder, seed), config.evaluator
     thresholds = [*scoring.cascade_thresholds, math.inf, math.inf]
@@ -148,7 +159,7 @@ def _from_config(folder: Path, seed: str | None, evaluator: str | None, name: st
         seed=seed_file,
         evaluator=_find(folder, evaluator or "evaluator.py"),
         statement=_statement_of(config.prompt, folder),
-        language=config.language or _language_of(seed_file),
+        language=_language_of(seed_file, config.language),
         suffix=config.file_suffix or seed_file.suffix,
         # OpenEvolve never enforced its memory limit, so a low one has not been put to the test.
         limits=Limits(
@@ -164,36 +175,67 @@ def _statement_of(prompt: _Prompt, folder: Path) -> str:
     """The system message is the text itself, or the name of a template that holds it."""
     message = prompt.system_message or "system_message"
     if prompt.template_dir:
-        for template in (folder / prompt.template_dir).glob("*.txt"):
+        templates = Path(os.path.normpath(folder / prompt.template_dir))
+        if len(message.split()) == 1 and not templates.is_dir():
+            raise Refusal(
+                f"{templates} does not exist; prompt.template_dir starts at the task folder"
+            )
+        for template in templates.glob("*.txt"):
             if template.stem == message:
-                return read_text(template)
+                return _read_template(template, folder)
     return _DEFAULT_STATEMENT if message == "system_message" else message
 
 
+def _read_template(template: Path, folder: Path) -> str:
+    # Only then is it part of a run's identity.
+    if any(map(CLUTTER.fullmatch, Path(os.path.relpath(template, folder)).parts)):
+        raise Refusal(f"{template} is hidden or outside the task folder; copy or link it into that")
+    return read_text(_find(template.parent, template.name))
+
+
 def _parse(file: Path, kind: type[T]) -> T:
-    try:
-        fields = yaml.safe_load(read_text(file))
-    except yaml.YAMLError as error:
-        # The error's own text quotes the line, which may hold an API key.
-        mark = getattr(error, "problem_mark", None)
-        place = f" at line {mark.line + 1}" if mark else ""
-        raise Refusal(f"{file} is not valid YAML{place}") from None
-    return parse_settings(_without_nulls(fields or {}), kind, str(file))
+    fields = read_yaml(file, _TEXT_PLACES, keys=kind.__struct_fields__)
+    if fields is None:
+        raise Refusal(f"{file} is empty; restore it, or delete it to run with the defaults")
+    return parse_settings(_given(fields, kind, file), kind, str(file))
 
 
-def _without_nulls(fields: object, depth: int = 2) -> object:
-    """An empty section or key means its default."""
-    if not isinstance(fields, dict) or not depth:
+def _given(fields: object, kind: type[msgspec.Struct], file: Path) -> object:
+    """The keys that are set: an empty or null one means its default."""
+    if not isinstance(fields, dict):
         return fields
-    return {
-        key: _without_nulls(item, depth - 1) for key, item in fields.items() if item is not None
-    }
+    types = {field.name: field.type for field in msgspec.structs.fields(kind)}
+    given = {}
+    for key, value in fields.items():
+        # Other keys are for the other frameworks, so a near miss would go unnoticed.
+        if key not in types and (meant := str(key).lower()) in types:
+            raise Refusal(f"{file}: the key '{key}' would be ignored; write '{meant}'")
+        if key in types and value is not None and value not in _NULLS:
+            is_section = isinstance(types[key], msgspec.StructMeta)
+            given[key] = _given(value, types[key], file) if is_section else value
+    return given
 
 
 def _find(folder: Path, name: str) -> Path:
     if not (folder / name).is_file():
-        raise Refusal(f"the task folder {folder} has no file {name}")
+        others = [file.name for file in folder.glob(f"*{Path(name).suffix}")]
+        hint = describe_unknown("file", name, others) if others else "add it"
+        raise Refusal(f"the task folder {folder} has no file {name}: {hint}")
+    if (folder / name).stat().st_size > MAX_TEXT_BYTES:
+        limit = f"{MAX_TEXT_BYTES >> 20} MiB"
+        raise Refusal(f"{folder / name} is larger than the limit of {limit}; move data out of it")
     return folder / name
+
+
+def _find_config(folder: Path) -> str | None:
+    """A task may have no config, so one with a nearly right name must not be passed over."""
+    found = sorted(file.name for file in folder.glob("[Cc]*") if _DESCRIPTION.fullmatch(file.name))
+    if found not in ([], ["config.yaml"], ["config.yml"]):
+        raise Refusal(
+            f"the task folder {folder} has {' and '.join(found)}; "
+            "keep one, and name it config.yaml or card.yaml"
+        )
+    return found[0] if found else None
 
 
 def _find_seed(folder: Path, name: str | None) -> Path:
@@ -203,8 +245,9 @@ def _find_seed(folder: Path, name: str | None) -> Path:
     if len(found) != 1:
         has = f"several seeds ({', '.join(found)})" if found else "no initial_program.py"
         raise Refusal(f"the task folder {folder} has {has}; name the seed with `initial_program`")
-    return folder / found[0]
+    return _find(folder, found[0])
 
 
-def _language_of(seed: Path) -> str:
-    return _LANGUAGES.get(seed.suffix, seed.suffix.removeprefix(".").lower() or "text")
+def _language_of(seed: Path, stated: str | None) -> str:
+    language = stated or _LANGUAGES.get(seed.suffix) or seed.suffix.removeprefix(".") or "text"
+    return language.lower()

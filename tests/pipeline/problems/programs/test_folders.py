@@ -398,7 +398,11 @@ def test_final_data_keeps_a_key_through_an_edit_or_a_renaming(tmp_path):
         ({"initial_program.py": b"\xff\xfe"}, {}, "not UTF-8"),
         ({"evaluator.py": "def evalute(path): pass"}, {}, "did you mean 'evalute'"),
         ({"evaluator.py": "def evaluate(:"}, {}, "not valid Python"),
-        ({"config.yaml": f"a: 1\napi_key: {KEY}: ["}, {}, r"not valid YAML at line 2$"),
+        (
+            {"config.yaml": f"a: 1\napi_key: {KEY}: ["},
+            {},
+            r"not valid YAML at line 2: mapping values are not allowed in this context\. Check",
+        ),
         ({"config.yaml": "evaluator: {timeout: soon}"}, {}, r"config\.yaml\.evaluator\.timeout"),
         ({}, {"validation": "held_out"}, "should name a file and a function"),
         ({}, {"final": "evaluator.py:test"}, "unknown name 'test'"),
