@@ -29,7 +29,7 @@ from evostudy.pipeline.results import (
     with_extras,
 )
 from evostudy.pipeline.storage import LocalStore, hash_file, write_whole
-from evostudy.pipeline.user_code import changed_files, fresh_user_code, noted_inputs
+from evostudy.pipeline.user_code import as_made, changed_files, fresh_user_code, noted_inputs
 
 SET_UP_SECONDS = 300
 """What a run with a wall-time limit may take beyond it, to import and compile."""
@@ -51,6 +51,8 @@ class Attempt:
     """The hashes that the user's files had when the run was planned."""
     passing_files: frozenset[str] = frozenset()
     """Files in the folder that may still change, and so get no checksum."""
+    root_is_copy: bool = False
+    """Whether the root began with the sources alone, so that runs made whatever else is there."""
 
 
 def supervise(
@@ -116,6 +118,8 @@ def seal(
         reported["error"] = redact(msgspec.to_builtins(outcome.error))
     if inputs is None:
         inputs = noted_inputs(request.root, request.folder / _INPUT_NOTES)
+    if attempt.root_is_copy:
+        inputs = as_made(inputs, except_for=attempt.sources)
     details, runner = reported.pop("details"), reported.pop("runner")
     lower_bound = reported.pop("known_evaluations_lower_bound")
     counted = outcome.actual_evaluations

@@ -12,7 +12,8 @@ from evostudy.pipeline.execution._site import Order, Verdict
 from evostudy.pipeline.storage import StorageError
 
 _RETRY_SECONDS = 0.5
-_QUEUED_PER_WORKER = 4
+_GROWTH_SECONDS = 5.0
+"""How soon a pool that has grown gets more orders."""
 
 
 def dispatch(pool: Pool, orders: list[Order]) -> Iterator[tuple[Order, Verdict]]:
@@ -43,12 +44,15 @@ def _run_all(pool: Pool, waiting: deque[Order]) -> Iterator[tuple[Order, Verdict
         future.add_done_callback(lambda done: ended.put((order, done)))
 
     while waiting or running:
-        while waiting and running < _QUEUED_PER_WORKER * pool.size:
+        while waiting and running < pool.capacity:
             order = waiting.popleft()
             submitted.add(future := pool.run(order))
             follow(order, future)
             running += 1
-        order, future = ended.get()
+        try:
+            order, future = ended.get(timeout=_GROWTH_SECONDS)
+        except queue.Empty:
+            continue
         submitted.discard(future)
         try:
             verdict: Verdict | Future[Any] = "stopped" if future.cancelled() else future.result()

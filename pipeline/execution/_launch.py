@@ -1,6 +1,7 @@
 """One launch of a study: what is stored, and running what is not."""
 
 from collections.abc import Container, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -9,7 +10,7 @@ import msgspec
 
 from evostudy.pipeline.execution._dispatch import dispatch
 from evostudy.pipeline.execution._pools import LocalPool, Pool
-from evostudy.pipeline.execution._site import Order, Site, Verdict
+from evostudy.pipeline.execution._site import UPLOAD_THREADS, Order, Site, Verdict
 from evostudy.pipeline.execution._spending import Spending
 from evostudy.pipeline.execution._survey import CellState, StoredRun
 from evostudy.pipeline.results import Run, open_run, read_folder
@@ -108,13 +109,16 @@ class Launch:
                     self._ran.add((order.cell.id, order.cell.arm.excluded))
                 yield order.cell, verdict
         except OSError as error:
-            raise StorageError(f"cannot write a run: {error}") from None
+            raise StorageError(
+                f"cannot write a run: {error}. Fix that, then run the study again."
+            ) from None
 
     def record_skips(self) -> None:
         """Write the manifests of excluded arms that never ran. That takes no worker."""
-        for order in self._orders([state for state in self.due(None) if state.cell.arm.excluded]):
-            self._site.run_to_end(order)
-            self._states.pop(order.cell.arm.digest, None)
+        orders = self._orders([state for state in self.due(None) if state.cell.arm.excluded])
+        with ThreadPoolExecutor(UPLOAD_THREADS if self._site.copies.are_remote else 1) as threads:
+            for order, _ in zip(orders, threads.map(self._site.run_to_end, orders), strict=True):
+                self._states.pop(order.cell.arm.digest, None)
 
     def unreplicated(self) -> list[Cell]:
         """The cells whose earlier result stands, because this launch's attempt gave none."""

@@ -9,10 +9,13 @@ from evostudy.pipeline.execution._site import Order, Site
 
 T = TypeVar("T")
 
+QUEUED_PER_WORKER = 4
+
 
 class Pool(Protocol):
-    size: int
-    """How many orders it runs at a time."""
+    @property
+    def capacity(self) -> int:
+        """How many orders it should have at a time, running or queued."""
 
     def run(self, order: Order) -> "Future[Any]":
         """Gives what `Site.run` does."""
@@ -28,9 +31,10 @@ class Pool(Protocol):
 
 class LocalPool:
     def __init__(self, site: Site, workers: int | None) -> None:
-        self.size = workers or usable_cores()
+        size = workers or usable_cores()
+        self.capacity = QUEUED_PER_WORKER * size
         self._site = site
-        self._threads = ThreadPoolExecutor(self.size, "cell")
+        self._threads = ThreadPoolExecutor(size, "cell")
 
     def run(self, order: Order) -> "Future[Any]":
         return self._threads.submit(self._site.run, order)

@@ -19,7 +19,7 @@ from evostudy.pipeline.execution._layout import (
     skip_name,
 )
 from evostudy.pipeline.execution._leases import Leases
-from evostudy.pipeline.execution._spending import Spending
+from evostudy.pipeline.execution._spending import Spending, billable_dollars, was_killed
 from evostudy.pipeline.execution._survey import SETTLED, Surveyor
 from evostudy.pipeline.execution._worker import Worker
 from evostudy.pipeline.methods import RunRequest
@@ -31,6 +31,7 @@ T = TypeVar("T")
 
 Verdict = Literal["ran", "ran_elsewhere", "busy", "over_cap", "stopped"]
 
+UPLOAD_THREADS = 8
 _PAID_SYNC_SECONDS = 0.1
 _FREE_SYNC_SECONDS = 5.0
 
@@ -52,14 +53,17 @@ class Order:
 class Site:
     """Runs orders from any number of threads, each in a worker process of its own."""
 
-    def __init__(self, store: Store, root: Path, keep_index: bool = True) -> None:
+    def __init__(
+        self, store: Store, root: Path, keep_index: bool = True, root_is_copy: bool = False
+    ) -> None:
         self.store = store
         self.root = root
+        self._root_is_copy = root_is_copy
         self.token = secrets.token_hex(5)
         self.copies = LocalCopies(store, self.token)
         self.surveyor = Surveyor(store, self.copies, root, keep_index, self.call)
         self.leases = Leases(store, self.token, on_lost=self._lose_store)
-        self._uploads = ThreadPoolExecutor(8, "upload")
+        self._uploads = ThreadPoolExecutor(UPLOAD_THREADS, "upload")
         self._spending: dict[str, Spending] = {}
         self._idle: list[Worker] = []
         self._busy: set[Worker] = set()
@@ -118,11 +122,11 @@ class Site:
         earlier = tuple(self.copies.folder(path) for path in unfinished)
         run = self._execute(order, next_attempt_number(state.attempts), earlier)
         self.copies.publish(run)
-        manifest = open_run(run, read_folder(self.copies.folder(run))).manifest
-        dollars = manifest.usage.dollars if manifest.usage else None
-        # A killed run may have paid for more than its record shows, so it keeps its reservation.
-        if is_paid and manifest.runner.accounting_complete and dollars is not None:
-            spending.settle(entry, dollars)
+        if is_paid:
+            killed = sum(map(was_killed, earlier))
+            dollars = billable_dollars(open_run(run, read_folder(self.copies.folder(run))), killed)
+            if dollars is not None:  # Otherwise the run keeps its reservation.
+                spending.settle(entry, dollars)
         return "ran"
 
     def _execute(self, order: Order, number: int, earlier: tuple[Path, ...]) -> str:
@@ -151,7 +155,15 @@ class Site:
             "optimizer": arm.recorded,
         }
         sources = arm.sources | cell.problem.sources
-        attempt = Attempt(arm.method, request, order.study, order.command, runner, sources)
+        attempt = Attempt(
+            arm.method,
+            request,
+            order.study,
+            order.command,
+            runner,
+            sources,
+            root_is_copy=self._root_is_copy,
+        )
         if arm.excluded:
             details = {"reason": arm.excluded}
             seal(

@@ -23,8 +23,9 @@ _DEFAULT_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
-    "PYTHONHASHSEED": "0",
 }
+# It decides the order of sets, and Dask gives its workers a seed of its own.
+_FIXED_ENVIRONMENT = {"PYTHONHASHSEED": "0"}
 _last_words_fd: int | None = None
 
 
@@ -32,11 +33,15 @@ class WorkerDied(Exception):
     """The worker ended in the middle of a call."""
 
     def __init__(self, exit_code: int, last_words: str) -> None:
-        name = signal.strsignal(-exit_code) if exit_code < 0 else f"exit status {exit_code}"
-        super().__init__(f"the worker process ended ({name})")
+        super().__init__(exit_code, last_words)  # All of them, so that it can be pickled.
         self.exit_code = exit_code
         self.last_words = last_words
         """Where the worker was when it crashed or ran out of time."""
+
+    def __str__(self) -> str:
+        code = self.exit_code
+        name = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+        return f"the worker process ended ({name})"
 
     @property
     def missed_deadline(self) -> bool:
@@ -55,7 +60,7 @@ class Worker:
                 *(sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"),
                 *map(str, [*descriptors, int(outlives_launcher)]),
             ],
-            env=_DEFAULT_ENVIRONMENT | dict(os.environ),
+            env=_DEFAULT_ENVIRONMENT | dict(os.environ) | _FIXED_ENVIRONMENT,
             stdin=subprocess.PIPE,
             stdout=2,  # Standard output is for `--json`.
             pass_fds=descriptors,

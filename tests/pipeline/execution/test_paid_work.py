@@ -1,5 +1,6 @@
 """Money is spent once, and never past the cap."""
 
+import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +9,8 @@ import pytest
 
 from benchmarks.model_server import failure
 from evostudy.pipeline.execution import _leases
+from evostudy.pipeline.execution._spending import Spending, billable_dollars
+from evostudy.pipeline.results import open_run
 from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.storage import open_store
 from tests import paid
@@ -112,3 +115,53 @@ def test_a_cap_needs_dollar_budgets_and_work_needs_its_key(tmp_path):
         pytest.raises(Refusal, match="UNSET_KEY"),
     ):
         opened.check_ready(opened.due(None))
+
+
+def test_the_cap_counts_a_request_that_got_no_answer(tmp_path):
+    with paid.server(
+        lambda b: failure(504) if len(server.requests) == 1 else paid.reply(b)
+    ) as server:
+        study = write_study(tmp_path, **paid.paid_study(server, calls=2, dollars=50), seeds=1)
+        with launch(study) as opened:
+            fill(opened)
+            spent = opened.spent_dollars()
+    (run,) = manifests(study).values()
+    lost_tokens = len(json.dumps(server.requests[0].body)) + 50
+    assert (run["usage"]["dollars"], paid.repeats(server)) == (paid.DOLLARS_PER_CALL, 0)
+    assert spent == pytest.approx(paid.DOLLARS_PER_CALL + lost_tokens / 1000)
+
+
+@pytest.mark.parametrize(
+    ("reported", "answered", "abandoned", "killed", "expected"),
+    [
+        (3, [1, 2], 0, 0, 3),
+        (1, [1, 2], 0, 0, 3),  # An outage ended the run before it used the second reply.
+        (3, [1, 2], 2, 0, 7),
+        (3, [1, 2], 0, 1, 11),  # Each of four workers may have had a request under way.
+        (0, [], 1, 0, None),
+        (None, [1], 0, 0, None),
+    ],
+)
+def test_the_account_covers_what_a_manifest_leaves_out(
+    reported, answered, abandoned, killed, expected
+):
+    manifest = {
+        "schema_version": 1,
+        "workers": 4,
+        "usage": {"model_calls": 1, "dollars": reported},
+        "abandoned_model_calls": abandoned,
+        "runner": {"accounting_complete": True},
+    }
+    receipts = [{"key": "c/request/1", "value": {"usage": {"cost_usd": cost}}} for cost in answered]
+    files = {
+        "run.json": json.dumps(manifest),
+        "receipts.jsonl": "\n".join(map(json.dumps, [{"key": "score", "value": 1}, *receipts])),
+    }
+    run = open_run("run", lambda name: files[name].encode())
+    assert billable_dollars(run, killed) == expected
+
+
+def test_resuming_without_a_dollar_budget_forgets_nothing_spent(tmp_path):
+    spending = Spending(open_store(str(tmp_path)), "study")
+    spending.settle("run", 2)
+    assert (spending.reserve("run", 0, None), spending.total()) == (True, 2)

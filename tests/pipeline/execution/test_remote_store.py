@@ -1,5 +1,8 @@
+import threading
+
 import pytest
 
+from evostudy.pipeline.execution._copies import LocalCopies
 from evostudy.pipeline.storage import StorageError
 from evostudy.pipeline.storage._remote import RemoteStore
 from tests.studies import due_cells, fill, launch, manifests, run_cells, write_study
@@ -38,3 +41,13 @@ def test_bad_credentials_fail_before_any_work(tmp_path, s3, request):
     with pytest.raises(StorageError, match=r"(?i)signature|denied|forbidden") as error:
         launch(write_study(tmp_path, storage=wrong))
     assert "wrong-secret" not in str(error.value)
+
+
+def test_skips_are_uploaded_side_by_side(tmp_path, s3, monkeypatch):
+    arms = {"kept": {"method": "de"}, "old": {"method": "random"}}
+    study = write_study(tmp_path, storage=s3, arms=arms, excluded_arms={"old": "superseded"})
+    both, publish = threading.Barrier(2, timeout=60), LocalCopies.publish
+    monkeypatch.setattr(LocalCopies, "publish", lambda *run: (both.wait(), publish(*run)))
+    with launch(study) as opened:
+        opened.record_skips()
+        assert [state.status for state in opened.states(["old"])] == ["skipped"] * 2

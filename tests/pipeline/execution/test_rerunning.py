@@ -107,7 +107,10 @@ def test_damage_is_noticed_although_the_run_was_indexed(folder):
     table.write_text(table.read_text().replace("\n1,", "\n2,"))
     with launch(str(folder / "study.yaml")) as opened:
         faults = [state.run.faults for state in opened.states()]
-    assert faults == [["convergence.csv: does not match its checksum in run.json"], *[[]] * 7]
+    assert faults == [
+        ["convergence.csv: does not match its checksum in run.json; restore the original"],
+        *[[]] * 7,
+    ]
 
 
 def test_many_runs_are_checked_in_workers_with_the_same_result(folder, monkeypatch):
