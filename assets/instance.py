@@ -27,7 +27,7 @@ def dagster_home() -> Path:
     home = (
         Path(os.environ.get("DAGSTER_HOME") or state_folder() / "dagster").expanduser().absolute()
     )
-    if not any(home.glob("dagster.y*ml")):
+    if not (home / "dagster.yaml").exists():
         home.mkdir(parents=True, exist_ok=True)
         write_whole(home / "dagster.yaml", _CONFIG)
     return home

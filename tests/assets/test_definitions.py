@@ -5,9 +5,10 @@ import pytest
 import yaml
 
 from evostudy.assets import definitions
-from evostudy.assets.instance import has_live_run, open_instance, presence_lock
+from evostudy.assets.instance import dagster_home, has_live_run, open_instance, presence_lock
+from evostudy.assets.jobs import combine, study_definitions
 from evostudy.assets.names import STUDY_TAG, identifier
-from evostudy.pipeline.study import packaged_studies
+from evostudy.pipeline.study import load_study, packaged_studies
 from tests.studies import write_files, write_study
 
 
@@ -88,3 +89,22 @@ def test_a_tick_is_skipped_while_a_run_lives_and_not_for_a_killed_one(loaded):
         Path(lock.lock_file).touch()
         assert not has_live_run(instance, "Étude 1")
         assert instance.get_run_by_id(run.run_id).is_failure
+
+
+def test_no_name_clashes_with_one_of_dagsters_own(tmp_path):
+    from dagster._core.definitions.utils import DISALLOWED_NAMES
+
+    assert not DISALLOWED_NAMES & set(map(identifier, DISALLOWED_NAMES))
+    arms = {name: {"method": "de"} for name in ("de", "de_valid", "de_completed")}
+    studies = [
+        load_study(write_study(tmp_path, name=n, arms=arms)) for n in ("int", "a", "a__finalize")
+    ]
+    defs = combine(map(study_definitions, studies))
+    dg.Definitions.validate_loadable(defs)
+    assert len({job.name for job in defs.jobs}) == 6
+
+
+def test_a_config_that_dagster_would_not_read_leaves_telemetry_off(tmp_path, monkeypatch):
+    monkeypatch.setenv("DAGSTER_HOME", str(tmp_path))
+    (tmp_path / "dagster.yml").touch()
+    assert "enabled: false" in (dagster_home() / "dagster.yaml").read_text()
