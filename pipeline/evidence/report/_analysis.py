@@ -94,10 +94,6 @@ class Analysis:
         return cost_rows(list(self.record.arms), self.runs)
 
     @cached_property
-    def pairs_by_problem(self) -> list[suite.ProblemPairRow]:
-        return list(suite.problem_pair_rows(self._scores, self.family))
-
-    @cached_property
     def ranking_charts(self) -> list[Chart]:
         return [
             ranking_chart(f"ranking-{number}", f"Ranking {group.place}", group, self.search.pairs)
@@ -143,9 +139,10 @@ class Analysis:
         if self.record.final.state == "done":
             tested = [row for row in splits if self.problems[row.problem].finals]
             always["final_test"] = table_of(SplitRow, tested)
+        by_problem = list(suite.problem_pair_rows(self._scores, self.family))
         steps = [step for line in self.gather(lambda found: found.lineages) for step in line]
         optional = {
-            "pairwise_by_problem": table_of(suite.ProblemPairRow, self.pairs_by_problem),
+            "pairwise_by_problem": table_of(suite.ProblemPairRow, by_problem),
             "pairwise_beyond_suite": table_of(suite.BeyondRow, self.search.beyond),
             "targets": table_of(TargetRow, self.gather(lambda found: found.targets)),
             "equal_spending": table_of(SpendRow, self.gather(lambda found: found.spends)),

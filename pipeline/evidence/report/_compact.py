@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +12,14 @@ from evostudy.pipeline.evidence.report._analysis import Analysis
 from evostudy.pipeline.evidence.report._findings import Findings
 from evostudy.pipeline.evidence.report._numbers import digits_to_tell_apart
 from evostudy.pipeline.evidence.report._paper import fine_print
-from evostudy.pipeline.evidence.report._suite import PairRow, ProblemPairRow, compare_arms
-from evostudy.pipeline.evidence.report._typesetting import MINUS, Block, Row, Table
+from evostudy.pipeline.evidence.report._suite import Family, suite_of
+from evostudy.pipeline.evidence.report._typesetting import Block, Row, Table
 from evostudy.pipeline.evidence.report._wording import NOTHING, describe_values, show_value
+from evostudy.pipeline.evidence.statistics import compare_pairs
 
 _MAX_COLUMNS = 6
 _INSTANCE = re.compile(r"_i\d+(?=(?:_d\d+)?(?:\[|$))")
-_MARKS = {"better": ("+", MINUS), "worse": (MINUS, "+")}
-"""For a verdict: the mark of its first arm, and of the other."""
+_MARKS = {"better": "⊕", "worse": "⊖", "inconclusive": ""}
 
 
 class _Line(NamedTuple):
@@ -35,16 +35,17 @@ class _Line(NamedTuple):
 def compact_tables(analysis: Analysis) -> Iterator[Table]:
     """One table, or several if the arms would not fit across a page."""
     arms, pairs = analysis.family.arms, analysis.family.pairs
-    reference = arms[pairs[0][0] if pairs else 0]
-    lines = list(_lines(analysis, reference))
+    reference = pairs[0][0] if pairs else 0
+    rivals = [(b if a == reference else a, reference) for a, b in pairs if reference in (a, b)]
+    lines = list(_lines(analysis, analysis.family._replace(pairs=rivals)))
     caption = f"Median of the best feasible value at a common budget. {fine_print(analysis)}"
     if len(lines) < len(analysis.problems):
         caption += " The instances of a BBOB function are pooled."
     if pairs:
         caption += (
-            f" A plus or minus marks an arm that is better or worse than {reference} in that row, "
-            f"by an exploratory rank-sum test at the level {analysis.record.alpha:g}, with Holm's "
-            "correction within the row."
+            f" ⊕ or ⊖ marks an arm that is better or worse than {arms[reference]} in that "
+            f"row, by an exploratory rank-sum test at the level {analysis.record.alpha:g}, with "
+            "Holm's correction within the row."
         )
     for part in np.array_split(np.arange(len(arms)), math.ceil(len(arms) / _MAX_COLUMNS)):
         shown = [arms[place] for place in part]
@@ -56,22 +57,17 @@ def compact_tables(analysis: Analysis) -> Iterator[Table]:
         yield Table(caption, ["Problem", *shown], [*blocks, *_rank_block(analysis, shown)])
 
 
-def _lines(analysis: Analysis, reference: str) -> Iterator[_Line]:
+def _lines(analysis: Analysis, family: Family) -> Iterator[_Line]:
     pools: dict[tuple[object, ...], list[Findings]] = defaultdict(list)
     for name, found in analysis.problems.items():
         problem = analysis.record.problems[name]
         pooled = _INSTANCE.sub("", name) if problem.kind == "bbob" else name
         same = (problem.settings.get(key) for key in ("function", "dimension"))
         pools[pooled, found.budget, *found.values, *map(repr, same)].append(found)
-    tested = defaultdict(list)
-    for pair in analysis.pairs_by_problem:
-        tested[pair.problem].append(pair)
     for (label, *_), members in pools.items():
         first, *others = members
-        scores = {found.name: found.values for found in members}
-        pairs = compare_arms(scores, analysis.family)[0] if others else tested[first.name]
         name = str(label) if others else first.name
-        yield _Line(name, describe_values(first), *_medians(members), _marks(pairs, reference))
+        yield _Line(name, describe_values(first), *_medians(members), _marks(members, family))
 
 
 def _medians(members: list[Findings]) -> tuple[dict[str, str], set[str]]:
@@ -103,17 +99,19 @@ def _median(members: list[Findings], arm: str) -> float:
     return float(np.median(distances))
 
 
-def _marks(pairs: Sequence[PairRow | ProblemPairRow], reference: str) -> dict[str, str]:
-    marks: dict[str, str] = {}
-    for pair in pairs:
-        if pair.verdict in _MARKS and reference in (pair.arm, pair.other):
-            marks |= dict(zip((pair.arm, pair.other), _MARKS[pair.verdict], strict=True))
-    return {arm: mark for arm, mark in marks.items() if arm != reference}
+def _marks(members: list[Findings], family: Family) -> dict[str, str]:
+    suite = suite_of([found.values for found in members], family.arms)
+    tests = compare_pairs(suite, family.pairs, family.alpha)
+    return {family.arms[test.first]: _MARKS[test.verdict] for test in tests}
 
 
 def _row(line: _Line, arms: list[str]) -> Row:
-    cells = [f"{line.medians.get(arm, NOTHING)} {line.marks.get(arm, '')}".strip() for arm in arms]
-    return Row(line.name, cells, tuple(at for at, arm in enumerate(arms) if arm in line.best))
+    return Row(
+        line.name,
+        [line.medians.get(arm, NOTHING) for arm in arms],
+        bold=tuple(at for at, arm in enumerate(arms) if arm in line.best),
+        marks=tuple(line.marks.get(arm, "") for arm in arms),
+    )
 
 
 def _rank_block(analysis: Analysis, arms: list[str]) -> list[Block]:

@@ -3,11 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import zip_longest
 from typing import NamedTuple
 
 from evostudy.pipeline.evidence.report._wording import NOTHING
-
-MINUS = "\N{MINUS SIGN}"
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_{}\[\]<>()#+!|~$&:@]")
 _NUMBER = re.compile(r"(-?\d(?:[\d.]|,(?=\d))*)(?:e(-?\d+))?")
@@ -29,7 +28,8 @@ _LATEX_SPECIAL = str.maketrans(
         "|": r"\textbar{}",
         "≤": r"$\le$",
         "≥": r"$\ge$",
-        MINUS: "$-$",
+        "⊕": r"$\oplus$",
+        "⊖": r"$\ominus$",
         NOTHING: "--",
     }
 )
@@ -40,6 +40,8 @@ class Row(NamedTuple):
     numbers: list[str]
     bold: tuple[int, ...] = ()
     """Places in `numbers`."""
+    marks: tuple[str, ...] = ()
+    """A sign to follow each number."""
 
 
 class Block(NamedTuple):
@@ -62,13 +64,7 @@ def as_markdown(tables: Iterable[Table]) -> bytes:
         parts.append(_markdown(caption))
         head = [list(map(_markdown, headings)), [":--", *["--:"] * (len(headings) - 1)]]
         for title, meaning, rows in blocks:
-            body = [
-                [
-                    _markdown(name),
-                    *(f"**{n}**" if at in bold else n for at, n in enumerate(numbers)),
-                ]
-                for name, numbers, bold in rows
-            ]
+            body = list(map(_markdown_cells, rows))
             parts.append(f"**{_markdown(title)}**: {meaning}")
             parts.append("\n".join(f"| {' | '.join(cells)} |" for cells in head + body))
     return ("\n\n".join(parts) + "\n").encode()
@@ -79,7 +75,9 @@ def as_latex(tables: Iterable[Table]) -> bytes:
     for caption, headings, blocks in tables:
         head = [r"\toprule", " & ".join(map(_latex, headings)) + r" \\"]
         lines += [
-            r"{\footnotesize\setlength{\tabcolsep}{4pt}",
+            r"{\footnotesize\setlength{\tabcolsep}{6pt}",
+            # A table that is wider than the text reaches into both margins alike.
+            r"\setlength{\LTleft}{-3cm plus 1fill}\setlength{\LTright}{\LTleft}",
             rf"\begin{{longtable}}{{l{'r' * (len(headings) - 1)}}}",
             rf"\caption{{{_latex(caption)}}} \\",
             *[*head, r"\endfirsthead", *head, r"\endhead"],
@@ -92,6 +90,12 @@ def as_latex(tables: Iterable[Table]) -> bytes:
     return "\n".join([*lines, ""]).encode()
 
 
+def _markdown_cells(row: Row) -> list[str]:
+    numbers = (f"**{text}**" if at in row.bold else text for at, text in enumerate(row.numbers))
+    marked = zip_longest(numbers, row.marks, fillvalue="")
+    return [_markdown(row.name), *(f"{number} {mark}".strip() for number, mark in marked)]
+
+
 def _markdown(text: str) -> str:
     return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
 
@@ -99,7 +103,10 @@ def _markdown(text: str) -> str:
 def _latex_row(row: Row) -> str:
     numbers = map(_latex_numbers, row.numbers)
     cells = (_bold(text) if at in row.bold else text for at, text in enumerate(numbers))
-    return " & ".join([_latex(row.name), *cells]) + r" \\"
+    # Marks take no width, so that the digits of a column stay in line.
+    marks = (rf"\rlap{{\,{_latex(mark)}}}" if mark else "" for mark in row.marks)
+    marked = map("".join, zip_longest(cells, marks, fillvalue=""))
+    return " & ".join([_latex(row.name), *marked]) + r" \\"
 
 
 def _bold(latex: str) -> str:

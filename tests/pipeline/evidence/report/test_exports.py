@@ -6,7 +6,6 @@ import zipfile
 
 import pytest
 
-from evostudy.pipeline.evidence.report._typesetting import MINUS
 from tests.pipeline.evidence.report.studies import (
     FAILED,
     Study,
@@ -67,8 +66,8 @@ def test_the_compact_table_pools_instances_and_marks_differences_from_the_first_
     assert "better or worse than mine" in lines[0]
     assert [line for line in lines if line.startswith(("| b", "| p", "| 5"))] == [
         r"| bbob\_f1\_d5 | ≤ 1e-8 | ≤ 1e-8 |",
-        rf"| bbob\_f2\_d5 | **3.5** | 4250 {MINUS} |",
-        "| pack | 1 | **3.5 +** |",
+        r"| bbob\_f2\_d5 | **3.5** | 4250 ⊖ |",
+        "| pack | 1 | **3.5** ⊕ |",
         "| 5 problems | 1.40 | 1.60 |",
     ]
 
