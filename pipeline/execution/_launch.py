@@ -147,6 +147,9 @@ class Launch:
 
     def _orders(self, due: list[CellState]) -> list[Order]:
         about = self.study.name, self.study.command(), self.study.settings.max_dollars
+        if self.study.settings.max_dollars:
+            # If the cap is reached, every arm has had its turn on the first seeds.
+            due = sorted(due, key=lambda state: state.cell.seed)
         return [Order(s.cell, s.attempts, s.run.path if s.run else None, *about) for s in due]
 
     def _added_seeds(self) -> list[int]:
