@@ -36,7 +36,8 @@ def parse_method(entry: dict[str, Any], root: Path, where: str) -> Method:
     if name in METHODS:
         return parse_settings(fields, METHODS[name], where, ["method", "problems", "budget"])
     if ".py" not in name:
-        raise Refusal(f"{where}: {describe_unknown('method', name, METHODS)}")
+        unknown = describe_unknown("method", name, METHODS)
+        raise Refusal(f"{where}: {unknown}. Name your own as file.py:Name")
     with located(where), fresh_user_code(root):
         check_reference(root, name)
         try:
