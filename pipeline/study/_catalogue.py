@@ -27,7 +27,10 @@ METHODS: Mapping[str, type[Method]] = {**OPTIMIZERS, **SCAFFOLDS, **CAMPAIGNS}
 def parse_problem(entry: dict[str, Any], where: str) -> Problem:
     kind, fields = _take(entry, "kind", where)
     if kind not in PROBLEMS:
-        raise Refusal(f"{where}: {describe_unknown('kind', kind, PROBLEMS)}")
+        raise Refusal(
+            f"{where}: {describe_unknown('kind', kind, PROBLEMS)}. Your own objective or "
+            "simulator is a 'function', and an OpenEvolve task a 'program'"
+        )
     return parse_settings(fields, PROBLEMS[kind], where, also_known=["kind"])
 
 
