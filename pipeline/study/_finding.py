@@ -30,6 +30,11 @@ def find_study(reference: str) -> Path:
     path = Path(reference).expanduser()
     if path.is_file():
         return path.absolute()
+    if path.is_dir() and reference not in studies_in(Path.cwd()) | packaged_studies():
+        raise Refusal(
+            f"{reference} is a folder; name a study file, such as {path / 'study.yaml'}. "
+            "For a task folder, `evostudy init --from FOLDER` writes one"
+        )
     if path.suffix in _SUFFIXES or len(path.parts) > 1:
         raise Refusal(f"the study file {reference} does not exist; `evostudy init` writes one")
     own, packaged = studies_in(Path.cwd()), packaged_studies()
