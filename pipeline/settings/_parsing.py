@@ -44,6 +44,9 @@ def parse_settings(fields: object, kind: type[T], where: str, also_known: Iterab
             problem = f"the key '{missing[1]}' is required; add it"
         elif mistyped := re.fullmatch(r"Expected `(.*)`, got `(\w+)`", problem):
             problem = _describe_mistyped(mistyped[1].split(" | "), mistyped[2])
+            keys = _keys_at(msgspec.inspect.type_info(kind), re.findall(r"\.(\w+)", path))
+            if keys and "object" in mistyped[1]:
+                problem += f". The keys here: {', '.join(keys)}"
         elif bound := re.fullmatch(r"Expected `(int|float)` ([<>]=? \S+)", problem):
             problem = f"give {_WORDS[bound[1]]} {bound[2]}"
         elif problem.startswith("Invalid enum value"):
