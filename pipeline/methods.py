@@ -16,10 +16,15 @@ class Budget(Settings, frozen=True):
     incidental: ClassVar[frozenset[str]] = frozenset({"grace_seconds"})
 
     evaluations: Count | None = None
+    """Calls of the objective, or programs scored. An optimizer needs it."""
     wall_seconds: Positive | None = None
+    """A scaffold stops there. An optimizer that gets there has timed out, and ranks worst."""
     model_calls: Count | None = None
+    """For scaffolds. A call counts once, with all its tool rounds."""
     tokens: Count | None = None
+    """For scaffolds: input and output together."""
     dollars: Positive | None = None
+    """For scaffolds, at the model's `prices`."""
     target: float | None = None
     """Good enough: an objective value at or below it, or a program's score at or above it."""
     grace_seconds: Positive = 1.0
