@@ -22,6 +22,8 @@ Circle = tuple[float, float, float]
 
 
 class CirclePacking(BundledProblem, frozen=True):
+    """Evolve a program that packs 26 circles into the unit square, for the largest sum of radii."""
+
     kind: ClassVar[str] = "circle_packing"
     statement: ClassVar[str] = f"""\
 Pack {CIRCLES} circles into the unit square so that the sum of their radii is as large as possible.
