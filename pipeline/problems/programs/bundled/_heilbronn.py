@@ -18,6 +18,8 @@ Point = tuple[float, float]
 
 
 class Heilbronn(BundledProblem, frozen=True):
+    """Evolve a program that places 11 points so that their smallest triangle is largest."""
+
     kind: ClassVar[str] = "heilbronn"
     statement: ClassVar[str] = f"""\
 Place {POINTS} points in the unit square, sides included, so that the smallest triangle formed by
