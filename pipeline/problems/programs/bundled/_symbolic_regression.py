@@ -18,6 +18,8 @@ _SHOWN_MISSES = 8
 
 
 class SymbolicRegression(BundledProblem, frozen=True):
+    """Evolve a formula for a nonlinear oscillator's acceleration, from noisy measurements."""
+
     kind: ClassVar[str] = "symbolic_regression"
     has_splits: ClassVar[bool] = True
     statement: ClassVar[str] = """\
