@@ -13,6 +13,8 @@ SMALLEST_ITEM, LARGEST_ITEM = 20, 100
 
 
 class BinPacking(BundledProblem, frozen=True):
+    """Evolve a rule that packs a stream of items into few bins."""
+
     kind: ClassVar[str] = "bin_packing"
     has_splits: ClassVar[bool] = True
     statement: ClassVar[str] = f"""\
