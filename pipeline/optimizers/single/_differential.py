@@ -23,10 +23,13 @@ class De(Optimizer, frozen=True):
     name = "de"
 
     population: Population = 31
+    """Points in a generation."""
     strategy: Literal["rand1bin", "randtobest1bin", "best1bin"] = "randtobest1bin"
+    """`rand1bin`, `best1bin`, or `randtobest1bin`, which is halfway between them."""
     mutation: Weight | WeightRange = (0.5, 1.0)
     """F, or a range from which each generation draws it."""
     crossover: Probability = 0.9
+    """CR: the chance that a coordinate comes from the mutant."""
 
     def search(self, search: "Search") -> None:
         from evostudy.native.optimizers.de import evolve
