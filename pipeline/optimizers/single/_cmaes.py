@@ -23,9 +23,11 @@ class Cmaes(Optimizer, frozen=True):
     name = "cmaes"
 
     population: Population | None = None
+    """Points in a generation, at first. The default is 4 + 3 ln n."""
     sigma: Share = 0.2
     """The first step size, as a share of the starting box's width."""
     population_growth: Annotated[float, msgspec.Meta(ge=1, le=10)] = 2.0
+    """The factor by which each restart enlarges it."""
 
     def defaults(self, dimension: int) -> dict[str, Any]:
         return {"population": usual_population(dimension)}
