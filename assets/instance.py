@@ -8,6 +8,7 @@ import dagster as dg
 from filelock import FileLock, Timeout
 
 from evostudy.assets.names import STUDY_TAG
+from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.storage import state_folder, write_whole
 
 _CONFIG = b"""\
@@ -27,6 +28,11 @@ def dagster_home() -> Path:
     home = (
         Path(os.environ.get("DAGSTER_HOME") or state_folder() / "dagster").expanduser().absolute()
     )
+    # Dagster puts the path into a glob and a database URL as it is.
+    if set(str(home)) & set("?*["):
+        raise Refusal(
+            f"Dagster cannot use the folder {home}; set DAGSTER_HOME to one without ? * or ["
+        )
     if not (home / "dagster.yaml").exists():
         home.mkdir(parents=True, exist_ok=True)
         write_whole(home / "dagster.yaml", _CONFIG)

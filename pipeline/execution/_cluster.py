@@ -10,6 +10,7 @@ import secrets
 import tempfile
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -134,7 +135,10 @@ class DaskPool:
                     "ones out of `data`, and open them by an absolute path that all machines share"
                 )
             files = {path: (root / path).read_bytes() for path in paths}
-            self._files[paths] = self._client.submit(lambda: files, pure=False)
+            # Dask advises `scatter` for large data, but that is lost with the worker that has it.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                self._files[paths] = self._client.submit(lambda: files, pure=False)
         return self._files[paths]
 
 

@@ -1,5 +1,6 @@
 """The keys of a study file."""
 
+import os
 import re
 import unicodedata
 import zoneinfo
@@ -15,6 +16,7 @@ MAX_CELLS = 1_000_000
 MAX_ARMS = 1_000
 MAX_PROBLEMS = 100_000
 MAX_NAME_LENGTH = 80
+_MAX_FOLDER_BYTES = 255
 
 Mode = Literal["fill", "extend", "replicate"]
 Seed = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
@@ -109,15 +111,25 @@ def check_cell_count(count: int) -> None:
         )
 
 
+def check_folder_name(name: str) -> None:
+    """A study's name becomes a folder's."""
+    try:
+        size = len(os.fsencode(name))
+    except UnicodeEncodeError:
+        raise Refusal(f"this locale cannot spell the name '{name}'; set PYTHONUTF8=1") from None
+    if size > _MAX_FOLDER_BYTES:
+        raise Refusal(f"the name '{name}' takes over {_MAX_FOLDER_BYTES} bytes; shorten it")
+
+
 def check_names(noun: str, names: Iterable[str]) -> None:
     """Refuse names that are unsafe in a path, or that a file system would confuse."""
     seen: dict[str, str] = {}
     for name in names:
         composed = unicodedata.normalize("NFC", name)
-        if not re.fullmatch(r"\w[\w .,+()-]*(?<![ .])", composed) or len(name) > MAX_NAME_LENGTH:
+        if not re.fullmatch(r"[\w(][\w .,+()-]*(?<![ .])", composed) or len(name) > MAX_NAME_LENGTH:
             raise Refusal(
                 f"'{name}' cannot name {noun}: use up to {MAX_NAME_LENGTH} letters, digits, spaces "
-                "and _.,+-(), starting with a letter or digit and not ending with a dot or space"
+                "and _.,+-(), starting with a letter, digit or ( and not ending with a dot or space"
             )
         if (twin := seen.setdefault(composed.casefold(), name)) != name:
             raise Refusal(f"'{twin}' and '{name}' differ only in case or encoding; rename one")

@@ -13,6 +13,7 @@ from evostudy.pipeline.study._file import (
     Analysis,
     StudyFile,
     check_cell_count,
+    check_folder_name,
     check_names,
 )
 from evostudy.pipeline.study._finding import find_study, is_packaged, root_of
@@ -73,6 +74,7 @@ def _build_variants(points: Iterable["SweepPoint"], root: Path) -> list[Variant]
 def _build(point: "SweepPoint", root: Path, built: _BuiltProblems) -> Variant:
     settings = parse_settings(point.config, StudyFile, "")
     check_names("a study", [settings.name])
+    check_folder_name(settings.name)
     check_names("a problem", settings.problems)
     check_names("an arm", settings.arms)
     if unknown := settings.excluded_arms.keys() - settings.arms.keys():

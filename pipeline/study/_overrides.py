@@ -24,6 +24,7 @@ MAX_OVERRIDE_LENGTH = 20_000
 _GROUPS = ("study", "arm", "problem", "budget", "model", "storage", "execution")
 _PLAIN_KEYS = set(StudyFile.__struct_fields__) - set(_GROUPS)
 _BARE_TEXT = re.compile(r"""[^'"\\$()\[\]{}]+""")
+_BARE_LIST = re.compile(rf"\[({_BARE_TEXT.pattern})]")
 _REMOVE = object()
 
 
@@ -71,7 +72,8 @@ def read_override(text: str, study: dict[str, Any], folders: list[Path]) -> list
     if text.startswith("~"):
         is_chosen = is_group and (key in _chosen_groups(study) or key not in study)
         return [Choice(key, None, text if is_chosen else None)]
-    values = dict(itertools.islice(_values(key, written, text), MAX_SWEEP_POINTS + 1))
+    alternatives = _values(_place(key, study), written, text)
+    values = dict(itertools.islice(alternatives, MAX_SWEEP_POINTS + 1))
     if key == "seeds" and len(values) > 1:
         raise Refusal(f"'{text}' would be a sweep; write a list, as seeds=[1,2,3]")
     # Hydra wants `+` before a group that the file lacks. Users need not know what it lacks.
@@ -92,16 +94,12 @@ def _depth(key: str, written: str) -> int:
     return key.count(".") + max(itertools.accumulate(steps), default=0)
 
 
-def _values(key: str, written: str, text: str) -> Iterator[tuple[str, Any]]:
+def _values(place: str, written: str, text: str) -> Iterator[tuple[str, Any]]:
     """Each value as it is written and as it is meant."""
-    if _is_text(key, "") and _BARE_TEXT.fullmatch(written):
+    if TEXT_PLACES.fullmatch(place) and _BARE_TEXT.fullmatch(written):
         yield from ((value.strip(), value.strip()) for value in written.split(","))
-    elif (
-        _is_text(key, "[]")
-        and written[:1] + written[-1:] == "[]"
-        and _BARE_TEXT.fullmatch(written[1:-1])
-    ):
-        yield written, [value.strip() for value in written[1:-1].split(",")]
+    elif TEXT_PLACES.fullmatch(f"{place}[]") and (listed := _BARE_LIST.fullmatch(written)):
+        yield written, [value.strip() for value in listed[1].split(",")]
     elif not (override := _parse(written, text)).is_sweep_override():
         yield written, override.value()
     elif _is_listable(override.value()):
@@ -119,8 +117,13 @@ def _is_listable(sweep: object) -> bool:
     return is_range or isinstance(sweep, ChoiceSweep)
 
 
-def _is_text(key: str, suffix: str) -> bool:
-    return bool(TEXT_PLACES.fullmatch(f"/{key.replace('.', '/')}{suffix}"))
+def _place(key: str, study: dict[str, Any]) -> str:
+    """A dotted key in the form that `TEXT_PLACES` takes."""
+    section, _, rest = key.partition(".")
+    if not rest or not isinstance(entries := study.get(section), dict):
+        return f"/{key.replace('.', '/')}"
+    name, rest = _first_step(entries, rest, key)
+    return f"/{section}/{name}/{rest.replace('.', '/')}".removesuffix("/")
 
 
 def _parse(written: str, text: str) -> Override:

@@ -14,10 +14,10 @@ from evostudy.pipeline.settings.yaml_files import read_yaml, skim_yaml
 # YAML and Hydra would read `no`, `null` or `2024` at these places as something other than text.
 TEXT_PLACES = re.compile(
     r"""
-    .*: | /name | /description | /storage/url | /excluded_arms/.* | /analysis/comparisons\[]\[]
-    | /problems/.*/(path | (data|final_data|readable)\[])
-    | /arms/.*/problems\[]
-    | (/arms/.*)?/model(/models\[])?/(name|path)
+    .*: | /name | /description | /storage/url | /excluded_arms/[^/]* | /analysis/comparisons\[]\[]
+    | /problems/[^/]*/(path | (data|final_data|readable)\[])
+    | /arms/[^/]*/problems\[]
+    | (/arms/[^/]*)?/model(/models\[])?/(name|path)
 """,
     re.VERBOSE | re.DOTALL,
 )

@@ -44,7 +44,7 @@ class _Recording:
     watching: bool = False
     seen: set[str] = field(default_factory=set)
     overwritten: set[str] = field(default_factory=set)
-    """Opened for writing when they already existed."""
+    """Opened for appending, or for writing when they already existed."""
     hashes: dict[str, dict[str, str]] = field(default_factory=dict)
     """Of the files that are older than the run."""
     new: dict[str, _Version] = field(default_factory=dict)
@@ -126,7 +126,8 @@ def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
     if isinstance(name, int):
         return
     path = os.path.abspath(os.fsdecode(name))  # noqa: PTH100 - also folds `..`
-    if flags & (os.O_WRONLY | os.O_RDWR) and (path in _current.seen or _version(path)):
+    is_write = flags & (os.O_WRONLY | os.O_RDWR)
+    if is_write and (flags & os.O_APPEND or path in _current.seen or _version(path)):
         _current.overwritten.add(path)
     is_read = not flags & (os.O_WRONLY | os.O_TRUNC)
     if is_read and path not in _current.seen and not is_library(path) and _is_opened_by_user():

@@ -8,6 +8,7 @@ from evostudy.assets import definitions
 from evostudy.assets.instance import dagster_home, has_live_run, open_instance, presence_lock
 from evostudy.assets.jobs import combine, study_definitions
 from evostudy.assets.names import STUDY_TAG, identifier
+from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.study import load_study, packaged_studies
 from tests.studies import write_files, write_study
 
@@ -108,3 +109,10 @@ def test_a_config_that_dagster_would_not_read_leaves_telemetry_off(tmp_path, mon
     monkeypatch.setenv("DAGSTER_HOME", str(tmp_path))
     (tmp_path / "dagster.yml").touch()
     assert "enabled: false" in (dagster_home() / "dagster.yaml").read_text()
+
+
+@pytest.mark.parametrize("name", ["what?", "runs [1]"])
+def test_a_home_that_dagster_would_misread_is_refused(tmp_path, monkeypatch, name):
+    monkeypatch.setenv("EVOSTUDY_HOME", str(tmp_path / name))
+    with pytest.raises(Refusal, match="set DAGSTER_HOME"):
+        open_instance()

@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.study import load_study, packaged_studies, study_schema
 from evostudy.pipeline.study._interpolation import _Extents, resolve
+from evostudy.pipeline.study._overrides import read_override
+from evostudy.pipeline.study._yaml import read_study
 from tests.studies import MODEL, OWN, SPHERE, write_files, write_study
 
 CLEAN = """\
@@ -41,6 +43,7 @@ def load_text(folder, text, *overrides, name="study.yaml"):
         ({"seeds": [-1]}, "seeds"),
         ({"seeds": 10**12}, "seeds"),
         ({"seeds": 600_000, "problems": {"a": SPHERE, "b": SPHERE}}, "limit is 1,000,000"),
+        ({"name": "\U00020000" * 80}, "over 255 bytes"),
         ({"name": "../x"}, "'../x' cannot name a study"),
         ({"arms": {"../x": {"method": "de"}}}, "'../x' cannot name an arm"),
         ({"problems": {"=1+1": SPHERE}}, "cannot name a problem"),
@@ -94,7 +97,7 @@ def test_a_file_as_people_save_it_gives_the_same_cells(tmp_path, saved):
     assert cell_ids(load_text(tmp_path, saved)) == cell_ids(load_text(tmp_path, CLEAN))
 
 
-@pytest.mark.parametrize("name", ["no", "null", "2024", "1e4", "1.10", "on", "Größe 2"])
+@pytest.mark.parametrize("name", ["no", "null", "2024", "1e4", "1.10", "on", "Größe 2", "(1+1)-ES"])
 def test_names_stay_text(tmp_path, name):
     folder = tmp_path / "mes études"
     folder.mkdir()
@@ -381,3 +384,11 @@ def test_interpolation_is_measured_at_no_less_than_its_result(parts):
     config = {"a": "long" * 9, "b": ["${a}${a}"], "c": {"d": "${b[0]}!"}, "e": ["".join(parts)]}
     _, characters = _Extents(config).measure(("e",), config["e"])
     assert characters >= len(resolve(config)["e"][0])
+
+
+def test_a_users_own_parameters_keep_their_types(tmp_path):
+    (tmp_path / "s.yaml").write_text("arms: {a: {table: {problems: [1], model: {name: 2}}}}")
+    study = read_study(tmp_path / "s.yaml")
+    (choice,) = read_override("arms.a.table.problems=[3]", study, [])
+    choice.apply(study)
+    assert study["arms"]["a"]["table"] == {"problems": [3], "model": {"name": 2}}

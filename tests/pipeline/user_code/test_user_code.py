@@ -121,7 +121,7 @@ def test_the_kernels_that_a_model_imports_count_with_all_that_they_import(tmp_pa
         "def loss(x):\n    from evostudy.native.simulators import cartpole\n"
     )
     assert hash_kernels([tmp_path / "plain.py"]) == {}
-    assert {"cartpole.py", "lanes.py"} <= hash_kernels([tmp_path / "fast.py"]).keys()
+    assert {"simulators/cartpole.py", "lanes.py"} <= hash_kernels([tmp_path / "fast.py"]).keys()
     assert "meter.py" not in hash_kernels([tmp_path / "fast.py"])
 
 
@@ -167,8 +167,9 @@ def test_a_cache_that_the_run_made_counts_until_it_is_deleted(tmp_path, maker):
         "for n in (1, 22): make('out.txt', str(n)); open('out.txt').close()",
         "for n in range(9): make(f'out{n}.txt', '1'); open(f'out{n}.txt').close()",
         "make('out.txt', '1'); open('out.txt').close(); os.remove('out.txt')",
+        "open('calls.log', 'a').close(); open('calls.log').close()",
     ],
-    ids=["rewritten", "numbered", "removed"],
+    ids=["rewritten", "numbered", "removed", "appended"],
 )
 def test_a_simulators_scratch_files_do_not_count(tmp_path, body, maker):
     assert inputs_of(tmp_path, body, maker) == {}
