@@ -72,6 +72,8 @@ def _build_variants(points: Iterable["SweepPoint"], root: Path) -> list[Variant]
 
 
 def _build(point: "SweepPoint", root: Path, built: _BuiltProblems) -> Variant:
+    if isinstance(amount := point.config.get("budget"), int | float):
+        raise Refusal(f"budget: say of what, as in `budget: {{evaluations: {amount}}}`")
     settings = parse_settings(point.config, StudyFile, "")
     check_names("a study", [settings.name])
     check_folder_name(settings.name)
