@@ -74,11 +74,14 @@ class StudyFile(Settings, frozen=True, kw_only=True):
     name: str
     description: str = ""
     seeds: SeedCount | list[Seed]
+    """A list, or a count: 10 means 1 to 10."""
     budget: dict[str, Any] = {}
     problems: dict[str, dict[str, Any]]
     arms: dict[str, dict[str, Any]]
     excluded_arms: dict[str, Annotated[str, msgspec.Meta(min_length=1)]] = {}
+    """Arm: reason. Such an arm is not run, ranked or tested on final data."""
     final_test: Literal["manual", "auto"] = "manual"
+    """`auto` opens it once no cell is missing or failed; `manual` waits for `finalize`."""
     analysis: Analysis = Analysis()
     max_dollars: Positive | None = None
     """A cap on all that this study ever spends on models, over all reruns."""
