@@ -184,6 +184,18 @@ def test_the_starter_runs_as_it_is_from_python(evostudy, tmp_path):
     assert done.stdout == "True 6\n", done.stderr
 
 
+def test_a_cap_that_runs_out_has_given_every_arm_its_turn(evostudy, tmp_path):
+    with paid.server() as server:
+        keys = paid.paid_study(server, calls=1, dollars=1.5 * paid.DOLLARS_PER_CALL)
+        arm = keys["arms"]["evolve"]
+        keys["arms"] = {"(1+1)-ES": arm, "(μ,λ)-ES": arm | {"k": 2}}
+        printed = evostudy(
+            "run", write_study(tmp_path, **keys, max_dollars=3 * paid.DOLLARS_PER_CALL)
+        )
+    assert (printed.code, "Raise max_dollars" in printed.err) == (1, True)
+    assert (printed.out.count(" 1 of 2 "), "Spent: " in printed.out) == (2, True)
+
+
 def test_a_task_folder_gets_a_study_whose_dry_run_checks_the_cap(evostudy, tmp_path):
     task = {"initial_program.py": "x = 1", "evaluator.py": "def evaluate(path): return {}"}
     write_files(tmp_path / "my: task", task)
@@ -204,6 +216,9 @@ def test_a_task_folder_gets_a_study_whose_dry_run_checks_the_cap(evostudy, tmp_p
         (["run", "absent.yaml"], "absent.yaml does not exist"),
         (["run", "quickstart", "seeds=[1,1]"], "repeats 1"),
         (["run", "quickstart", "--fast"], "--fast"),
+        (["run", "."], "init --from FOLDER"),
+        (["run", "quickstart", "arms.de.method=mine.Search"], "file.py:Name"),
+        (["run", "quickstart", "schedule=nightly"], "The keys here: cron"),
         (["run", "quickstart", "storage.url=nonsense://x"], "nonsense"),
         (["run", "quickstart", "schedule.cron=often"], "five cron fields"),
         (["frobnicate"], "invalid choice"),
