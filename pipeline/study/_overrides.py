@@ -76,6 +76,8 @@ def read_override(text: str, study: dict[str, Any], folders: list[Path]) -> list
     values = dict(itertools.islice(alternatives, MAX_SWEEP_POINTS + 1))
     if key == "seeds" and len(values) > 1:
         raise Refusal(f"'{text}' would be a sweep; write a list, as seeds=[1,2,3]")
+    if is_group and any(isinstance(value, int | float) for value in values.values()):
+        raise Refusal(f"'{text}' needs a key under {key}, as in budget.evaluations=1000")
     # Hydra wants `+` before a group that the file lacks. Users need not know what it lacks.
     prefix = "" if key in _chosen_groups(study) else "+"
     return [
