@@ -52,6 +52,8 @@ def validate(
 ) -> list[Finding]:
     """Check a run, an ETIF file or a bundle. With `strict`, warnings are errors."""
     store, name = _locate(location, storage_options)
+    if name.endswith((".zip", ".tar", ".tar.gz", ".tgz", ".html")):
+        raise Refusal(f"{name} cannot be checked by itself; name the bundle's folder, unpacked")
     try:
         return _graded(_check(store, name), strict)
     except ResultError as error:
