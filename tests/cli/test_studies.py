@@ -216,6 +216,8 @@ def test_a_task_folder_gets_a_study_whose_dry_run_checks_the_cap(evostudy, tmp_p
         (["run", "absent.yaml"], "absent.yaml does not exist"),
         (["run", "quickstart", "seeds=[1,1]"], "repeats 1"),
         (["run", "quickstart", "--fast"], "--fast"),
+        (["run", "quickstart", "budget=1000"], "budget.evaluations=1000"),
+        (["validate", Path(__file__).parents[1] / "released/0.1.0.zip"], "unpacked"),
         (["run", "."], "init --from FOLDER"),
         (["run", "quickstart", "arms.de.method=mine.Search"], "file.py:Name"),
         (["run", "quickstart", "schedule=nightly"], "The keys here: cron"),
