@@ -47,6 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except OSError as error:
         return _fail(f"{error.filename or 'input or output'}: {error.strerror or error}", 2)
+    except MemoryError:
+        return _fail("this needs more memory than is free; use a larger machine", 2)
     except KeyboardInterrupt:
         resumes = module == "studies" and getattr(arguments, "mode", "") != "replicate"
         advice = "; the same command continues" if resumes else ""
