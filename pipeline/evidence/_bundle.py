@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -48,25 +49,23 @@ class BundleManifest(msgspec.Struct, kw_only=True):
     digest: str = ""
     """SHA-256 of this manifest with this key empty."""
 
-    def sealed(self) -> "BundleManifest":
-        unsealed = msgspec.structs.replace(self, digest="")
-        digest = hashlib.sha256(msgspec.json.encode(unsealed)).hexdigest()
-        return msgspec.structs.replace(self, digest=digest)
-
     def encode(self) -> bytes:
-        return msgspec.json.format(msgspec.json.encode(self.sealed()), indent=1) + b"\n"
+        return _sealed(msgspec.to_builtins(self))
 
 
-def bundle_id(record: StudyRecord, plan: bytes | None) -> str:
+# Both digests are of the keys that a file has, so that they outlast any key added later.
+def _sealed(manifest: dict[str, Any]) -> bytes:
+    digest = hashlib.sha256(msgspec.json.encode(manifest | {"digest": ""})).hexdigest()
+    return msgspec.json.format(msgspec.json.encode(manifest | {"digest": digest}), indent=1) + b"\n"
+
+
+def bundle_id(record: bytes, plan: bytes | None) -> str:
     """The same for the same runs and final scores, however the study was ordered or launched."""
-    cells = [msgspec.structs.replace(cell, attempts=0) for cell in record.cells]
-    essence = msgspec.structs.replace(
-        record,
-        command="",
-        config={},
-        seeds=sorted(record.seeds),
-        cells=sorted(cells, key=lambda cell: (cell.arm, cell.problem, cell.seed)),
-    )
+    essence = msgspec.json.decode(record) | {"command": "", "config": {}}
+    essence["seeds"].sort()
+    essence["cells"].sort(key=itemgetter("arm", "problem", "seed"))
+    for cell in essence["cells"]:
+        cell.pop("attempts", None)
     return hashlib.sha256(msgspec.json.encode([essence, plan], order="sorted")).hexdigest()
 
 
@@ -86,8 +85,9 @@ class Bundle:
             self.manifest = msgspec.json.decode(content, type=BundleManifest)
         except msgspec.DecodeError as error:
             raise ResultError(f"{BUNDLE_MANIFEST}: {error}") from None
-        if self.manifest.encode() != content:
+        if _sealed(msgspec.json.decode(content)) != content:
             raise ResultError(f"{BUNDLE_MANIFEST}: was changed after the bundle was built")
+        self._manifest_bytes = content
         self._checked: dict[str, Path] = {}
 
     def __repr__(self) -> str:
@@ -176,7 +176,7 @@ class Bundle:
             target.remove(path)
         for path, file in files.items():
             target.upload(path, file)
-        target.write(BUNDLE_MANIFEST, self.manifest.encode())
+        target.write(BUNDLE_MANIFEST, self._manifest_bytes)
         return Bundle(target)
 
     def _require_known(self, arm: str | None, problem: str | None) -> None:

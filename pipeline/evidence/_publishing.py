@@ -54,14 +54,14 @@ def publish_bundle(launch: Launch) -> Bundle:
     record = msgspec.json.decode(
         msgspec.json.encode(describe_study(launch, test)), type=StudyRecord
     )
-    identity = bundle_id(record, plan)
+    identity = bundle_id(msgspec.json.encode(record), plan)
     pointer = f"studies/{launch.study.name}/bundles/{identity}-v{DERIVATION_VERSION}"
     folder = _follow(launch, pointer)
     if folder is None or (bundle := _open_if_intact(launch, folder)) is None:
         # Each builder has a folder of its own, so that two never mix their files.
         folder = f"bundles/{launch.study.name}/{identity[:12]}-{secrets.token_hex(3)}"
         with tempfile.TemporaryDirectory(prefix="evostudy-") as scratch:
-            manifest = _build(launch, test, record, plan, Path(scratch))
+            manifest = _build(launch, test, record, plan, identity, Path(scratch))
             _upload(launch, Path(scratch), folder, manifest)
         launch.store.write(pointer, folder.encode())
         bundle = _open(launch, folder)
@@ -78,7 +78,12 @@ def latest_bundle(launch: Launch) -> Bundle | None:
 
 
 def _build(
-    launch: Launch, test: FinalTest, record: StudyRecord, plan: bytes | None, folder: Path
+    launch: Launch,
+    test: FinalTest,
+    record: StudyRecord,
+    plan: bytes | None,
+    identity: str,
+    folder: Path,
 ) -> BundleManifest:
     packages, processor = describe_machine()
     (folder / RECORD).write_bytes(msgspec.json.encode(record))
@@ -87,7 +92,7 @@ def _build(
     _pack_runs(launch, final_evaluation_files(launch, test), folder / RUNS_ARCHIVE)
     derive(record, PackedRuns(folder / RUNS_ARCHIVE), folder)
     return BundleManifest(
-        id=bundle_id(record, plan),
+        id=identity,
         study=record.name,
         partial=record.partial,
         final_test=record.final.state,

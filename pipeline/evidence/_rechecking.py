@@ -58,7 +58,7 @@ def _check_files(bundle: Bundle) -> Iterator[Finding]:
 def _check_record(bundle: Bundle) -> Iterator[Finding]:
     manifest, record = bundle.manifest, bundle.record
     plan = bundle.file(PLAN).read_bytes() if PLAN in manifest.files else None
-    if bundle_id(record, plan) != manifest.id:
+    if bundle_id(bundle.file(RECORD).read_bytes(), plan) != manifest.id:
         yield Finding("error", RECORD, f"does not give the id that {BUNDLE_MANIFEST} states")
     yield from (Finding("error", PLAN, fault) for fault in check_plan(plan, record))
 
