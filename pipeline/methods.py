@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
+
+import msgspec
 
 from evostudy.pipeline.problems import Problem
 from evostudy.pipeline.results import Outcome
 from evostudy.pipeline.settings import Count, Positive, Settings
+
+MODEL_LIMITS = {"model_calls", "tokens", "dollars"}
 
 
 class Budget(Settings, frozen=True):
@@ -17,6 +21,8 @@ class Budget(Settings, frozen=True):
 
     evaluations: Count | None = None
     """Calls of the objective, or programs scored. An optimizer needs it."""
+    evaluations_per_dimension: Count | None = None
+    """For optimizers, in place of `evaluations`: this times the problem's coordinates."""
     wall_seconds: Positive | None = None
     """A scaffold stops there. An optimizer that gets there has timed out, and ranks worst."""
     model_calls: Count | None = None
@@ -29,6 +35,14 @@ class Budget(Settings, frozen=True):
     """Good enough: an objective value at or below it, or a program's score at or above it."""
     grace_seconds: Positive = 1.0
     """How long after `wall_seconds` a run that has not returned is killed."""
+
+    def on(self, problem: Problem) -> Self:
+        """With `evaluations_per_dimension` turned into `evaluations`."""
+        if self.evaluations_per_dimension is None:
+            return self
+        assert problem.coordinates is not None
+        total = self.evaluations_per_dimension * problem.coordinates
+        return msgspec.structs.replace(self, evaluations=total, evaluations_per_dimension=None)
 
 
 def _without_deadline() -> None:
@@ -73,9 +87,13 @@ class Method(Settings, frozen=True):
         """Whether a run can cost money."""
         return False
 
+    @property
+    def ignored_limits(self) -> set[str]:
+        """Those of a budget that cannot end this method's runs, and so are no part of a cell."""
+        return {"evaluations_per_dimension"}
+
     def usable_part(self, budget: Budget) -> Budget:
-        """The limits that can end a run of this method. Only these count for a cell's identity."""
-        return budget
+        return msgspec.structs.replace(budget, **dict.fromkeys(self.ignored_limits))
 
     def check(self, root: Path, budget: Budget) -> None:
         """Raise `Refusal` for a missing file or an unusable budget. Runs whenever a study loads."""

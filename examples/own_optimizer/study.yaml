@@ -1,6 +1,6 @@
 name: own_optimizer
 seeds: 5
-budget: {evaluations: 5000}
+budget: {evaluations_per_dimension: 1000}
 problems:
   bbob: {kind: bbob, function: [1, 8, 10, 15], instance: 1-2, dimension: 5}
 arms:

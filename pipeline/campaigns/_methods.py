@@ -4,13 +4,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import ClassVar
 
-import msgspec
-
 from evostudy.pipeline.campaigns._agent import Agent
 from evostudy.pipeline.campaigns._proposing import Proposer, at_random, by_evolution
 from evostudy.pipeline.campaigns._replay import AgentReplay
 from evostudy.pipeline.campaigns._stages import INNER_OPTIMIZERS, parse_stages
-from evostudy.pipeline.methods import Budget, Method, RunRequest
+from evostudy.pipeline.methods import MODEL_LIMITS, Budget, Method, RunRequest
 from evostudy.pipeline.problems import Problem
 from evostudy.pipeline.problems.structures import StructureProblem
 from evostudy.pipeline.results import Outcome
@@ -32,8 +30,9 @@ class Campaign(Method, frozen=True, kw_only=True):
     def proposer(self, request: RunRequest, memo: Memo, stack: ExitStack) -> Proposer:
         raise NotImplementedError
 
-    def usable_part(self, budget: Budget) -> Budget:
-        return msgspec.structs.replace(budget, model_calls=None, tokens=None, dollars=None)
+    @property
+    def ignored_limits(self) -> set[str]:
+        return super().ignored_limits | MODEL_LIMITS
 
     def check(self, root: Path, budget: Budget) -> None:
         if budget.evaluations is None:
@@ -91,10 +90,10 @@ class AgentCampaign(Campaign, frozen=True):
     def proposer(self, request: RunRequest, memo: Memo, stack: ExitStack) -> Proposer:
         return Agent(self.model, request, memo, stack)
 
-    def usable_part(self, budget: Budget) -> Budget:
-        if self.is_paid:
-            return budget
-        return msgspec.structs.replace(budget, tokens=None, dollars=None)
+    @property
+    def ignored_limits(self) -> set[str]:
+        used = MODEL_LIMITS if self.is_paid else {"model_calls"}
+        return super().ignored_limits - used
 
     def check(self, root: Path, budget: Budget) -> None:
         super().check(root, budget)

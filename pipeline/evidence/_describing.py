@@ -53,6 +53,7 @@ def _describe_problem(study: Study, problem: StudyProblem) -> ProblemRecord:
         digest=problem.digest,
         is_program=is_program,
         targets=[-target for target in targets] if is_program else targets,
+        dimension=problem.spec.coordinates,
     )
 
 

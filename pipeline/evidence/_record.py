@@ -24,6 +24,13 @@ class ArmRecord(msgspec.Struct):
     excluded: str | None = None
     """The reason. An excluded arm's runs stay visible, but take no part in any comparison."""
 
+    def on(self, problem: "ProblemRecord") -> "ArmRecord":
+        """With a budget per dimension turned into that problem's evaluations."""
+        budget = dict(self.budget)
+        if per_dimension := budget.pop("evaluations_per_dimension", None):
+            budget["evaluations"] = per_dimension * (problem.dimension or 1)
+        return msgspec.structs.replace(self, budget=budget)
+
 
 class ProblemRecord(msgspec.Struct):
     kind: str
@@ -33,6 +40,7 @@ class ProblemRecord(msgspec.Struct):
     """Programs have scores, which are maximized; every stored value is the negated score."""
     targets: list[float] = []
     """Objective values that count as success, fixed in the study; minimized, like all values."""
+    dimension: int | None = None
 
 
 class CellRecord(msgspec.Struct, omit_defaults=True):

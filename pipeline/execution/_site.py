@@ -140,7 +140,7 @@ class Site:
         request = RunRequest(
             cell.problem.spec,
             cell.seed,
-            arm.budget,
+            cell.budget,
             self.root,
             self.copies.start(run),
             cell.id,

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from evostudy.pipeline.methods import Budget, Method
+from evostudy.pipeline.methods import MODEL_LIMITS, Budget, Method
 from evostudy.pipeline.problems import Problem
 from evostudy.pipeline.problems.numeric import NumericProblem
 from evostudy.pipeline.settings import Refusal
@@ -39,11 +39,16 @@ class NumericMethod(Method, frozen=True, kw_only=True):
             return 0
         return int(self.resolved(dimension).get("population", 1)) - 1
 
-    def usable_part(self, budget: Budget) -> Budget:
-        return msgspec.structs.replace(budget, model_calls=None, tokens=None, dollars=None)
+    @property
+    def ignored_limits(self) -> set[str]:
+        return MODEL_LIMITS
 
     def check(self, root: Path, budget: Budget) -> None:
-        if budget.evaluations is None:
+        if budget.evaluations and budget.evaluations_per_dimension:
+            raise Refusal(
+                "the budget has 'evaluations' and 'evaluations_per_dimension'; set one to null"
+            )
+        if not (budget.evaluations or budget.evaluations_per_dimension):
             raise Refusal(f"{self.name} needs 'evaluations' in its budget")
         if budget.target != budget.target:
             raise Refusal("the budget's 'target' is NaN; give a number or leave it out")
@@ -51,7 +56,7 @@ class NumericMethod(Method, frozen=True, kw_only=True):
     def misfit(self, problem: Problem) -> str | None:
         if not isinstance(problem, NumericProblem):
             return f"{self.name} optimizes vectors of numbers, not a {problem.kind}"
-        dimension = len(problem.bounds()[0])
+        dimension = problem.coordinates
         population = getattr(self, "population", None) or self.defaults(dimension).get(
             "population", 0
         )

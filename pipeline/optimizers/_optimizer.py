@@ -55,9 +55,9 @@ class Optimizer(NumericMethod, frozen=True, kw_only=True):
 
     def check(self, root: Path, budget: Budget) -> None:
         super().check(root, budget)
-        if (budget.evaluations or 0) < self.retries:
+        if (fewest := budget.evaluations or budget.evaluations_per_dimension or 0) < self.retries:
             raise Refusal(
-                f"{self.retries} retries cannot share {budget.evaluations} evaluations; "
+                f"{self.retries} retries cannot share {fewest} evaluations; "
                 "the budget is for all of them together"
             )
 
@@ -71,5 +71,5 @@ class Optimizer(NumericMethod, frozen=True, kw_only=True):
 
     def salvage(self, request: RunRequest) -> Outcome:
         assert isinstance(request.problem, NumericProblem)
-        overshoot = self.overshoot(len(request.problem.bounds()[0]))
+        overshoot = self.overshoot(request.problem.coordinates)
         return _journal.salvage(request, self.retries, overshoot)

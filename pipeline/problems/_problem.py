@@ -46,6 +46,11 @@ class Problem(Settings, frozen=True):
         """The problems that this entry stands for, by the suffix that each adds to its name."""
         return {"": self}
 
+    @property
+    def coordinates(self) -> int | None:
+        """How many numbers a solution has; None if it is no vector."""
+        return None
+
     def check(self, root: Path) -> None:
         """Raise `Refusal` for a missing file or name, without running the user's code."""
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
-import msgspec
 from msgspec import Meta
 
 from evostudy.pipeline.methods import Budget, Method, RunRequest
@@ -68,10 +67,9 @@ class Scaffold(Method, frozen=True, kw_only=True):
     def is_paid(self) -> bool:
         return any(member.is_paid for member in self.model.members)
 
-    def usable_part(self, budget: Budget) -> Budget:
-        return (
-            budget if self.is_paid else msgspec.structs.replace(budget, tokens=None, dollars=None)
-        )
+    @property
+    def ignored_limits(self) -> set[str]:
+        return super().ignored_limits | (set() if self.is_paid else {"tokens", "dollars"})
 
     def check(self, root: Path, budget: Budget) -> None:
         usable = self.usable_part(budget)

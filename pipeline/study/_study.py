@@ -96,6 +96,10 @@ class Cell:
         parts = f"{self.arm.digest}:{self.problem.digest}:{self.seed}"
         return hashlib.sha256(parts.encode()).hexdigest()
 
+    @property
+    def budget(self) -> Budget:
+        return self.arm.budget.on(self.problem.spec)
+
     def __str__(self) -> str:
         return f"{self.arm.name} on {self.problem.name}, seed {self.seed}"
 

@@ -31,6 +31,8 @@ def read_study(file: Path) -> dict[str, Any]:
             f"{file} should hold keys such as name, seeds, problems and arms; "
             "`evostudy init` writes an example"
         )
+    if not isinstance(fields.get("hydra", {}), dict):
+        raise Refusal(f"{file}: 'hydra' should hold Hydra's own settings; remove it")
     return fields
 
 

@@ -163,13 +163,13 @@ def _read_contests(record: StudyRecord, open_run: Callable[[str], Run]) -> Itera
     for cell in record.cells:
         cells[cell.problem][cell.arm].append(cell)
     for name, problem in record.problems.items():
+        arms = {arm: each.on(problem) for arm, each in record.arms.items() if arm in cells[name]}
         trials = {
             arm: [
                 read_trial(cell, described, open_run(cell.run) if cell.run else None)
                 for cell in cells[name][arm]
             ]
-            for arm, described in record.arms.items()
-            if arm in cells[name]
+            for arm, described in arms.items()
         }
         if trials:
             yield Contest(name, problem, trials)

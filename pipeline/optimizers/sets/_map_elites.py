@@ -62,7 +62,7 @@ class MapElites(SetMethod, frozen=True):
         if self.grid and len(self.grid) != count:
             return f"'grid' has {len(self.grid)} sizes for the problem's {count} descriptors"
         niches = self.centers or math.prod(self.grid_shape(count))
-        most = min(_MAX_NICHES, _MAX_ARCHIVE_NUMBERS // len(problem.bounds()[0]))
+        most = min(_MAX_NICHES, _MAX_ARCHIVE_NUMBERS // problem.coordinates)
         if niches > most:
             return (
                 f"an archive of {niches:,} niches is over this problem's limit of {most:,}; "

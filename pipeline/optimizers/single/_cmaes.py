@@ -57,7 +57,7 @@ def usual_population(dimension: int) -> int:
 def too_wide_for_covariance(problem: Problem) -> str | None:
     """The misfit of every method that keeps a full covariance matrix."""
     assert isinstance(problem, NumericProblem)
-    if (dimension := len(problem.bounds()[0])) > MAX_COVARIANCE_DIMENSION:
+    if (dimension := problem.coordinates) > MAX_COVARIANCE_DIMENSION:
         return (
             f"a covariance matrix takes at most {MAX_COVARIANCE_DIMENSION:,} dimensions, "
             f"not {dimension:,}; crfmnes and pgpe take more"

@@ -30,6 +30,10 @@ class NumericProblem(Problem, frozen=True):
         """The lower and the upper bound of each coordinate."""
         raise NotImplementedError
 
+    @property
+    def coordinates(self) -> int:
+        return len(self.bounds()[0])
+
     def load(self, root: Path) -> "LoadedProblem":
         """Import and compile what a search needs. Runs in a worker, once for each run."""
         raise NotImplementedError

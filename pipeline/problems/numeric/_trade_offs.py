@@ -82,7 +82,7 @@ class _TradeOff(NumericProblem, frozen=True, kw_only=True):
         import numpy as np
 
         steps = np.linspace(0, 1, math.ceil(_FRONT_POINTS ** (1 / varied)))
-        model, fixed = self._model(), [rest] * (len(self.bounds()[0]) - varied)
+        model, fixed = self._model(), [rest] * (self.coordinates - varied)
         grid = itertools.product(steps, repeat=varied)
         return np.array([model(np.array([*position, *fixed])) for position in grid])
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from evostudy.api.studies import cell_results, open_launch
 from evostudy.cli._output import dollars, print_json, print_note, print_table
+from evostudy.pipeline.methods import Budget
 from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.study import Arm
 
@@ -24,7 +25,9 @@ def show_planned_work(arguments: Namespace) -> int:
         runs = cell_results(launch)
         planned = Counter(run.arm for run in runs)
         stored = Counter(state.cell.arm.name for state in launch.states() if not state.needs_run)
-        to_run = Counter(state.cell.arm.name for state in due if not state.cell.arm.excluded)
+        to_run: dict[str, list[Budget]] = {name: [] for name in launch.study.arms}
+        for cell in (state.cell for state in due if not state.cell.arm.excluded):
+            to_run[cell.arm.name].append(cell.budget)
         arms = [
             _describe(arm, planned[name], stored[name], to_run[name])
             for name, arm in launch.study.arms.items()
@@ -46,7 +49,8 @@ def show_planned_work(arguments: Namespace) -> int:
     print_table(
         [key.replace("_", " ") for key in columns], [[arm[key] for key in columns] for arm in arms]
     )
-    print(f"\n{len(runs):,} cells planned, {stored.total():,} stored, {to_run.total():,} to run.")
+    left = sum(map(len, to_run.values()))
+    print(f"\n{len(runs):,} cells planned, {stored.total():,} stored, {left:,} to run.")
     print("Each limit is the sum over an arm's cells to run.")
     for arm in launch.study.arms.values():
         if to_run[arm.name] and arm.method.is_paid and arm.budget.dollars is None:
@@ -61,15 +65,18 @@ def show_planned_work(arguments: Namespace) -> int:
     return 0
 
 
-def _describe(arm: Arm, planned: int, stored: int, to_run: int) -> dict[str, Any]:
-    limits = {name: getattr(arm.budget, name) for name in _LIMITS}
+def _describe(arm: Arm, planned: int, stored: int, to_run: list[Budget]) -> dict[str, Any]:
+    each = {name: getattr(arm.budget, name) for name in _LIMITS}
+    limits = {name: limit and limit * len(to_run) for name, limit in each.items()}
+    if arm.budget.evaluations_per_dimension:
+        limits["evaluations"] = sum(budget.evaluations or 0 for budget in to_run)
     if not arm.method.is_paid:
         limits["dollars"] = None
     return {
         "arm": arm.name,
         "planned": planned,
         "stored": stored,
-        "to_run": to_run,
-        **{name: None if limit is None else limit * to_run for name, limit in limits.items()},
+        "to_run": len(to_run),
+        **limits,
         "excluded": arm.excluded,
     }

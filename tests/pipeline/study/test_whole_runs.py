@@ -1,13 +1,17 @@
 """Studies and task folders as people save and name them, through to a valid bundle."""
 
 import csv
+import json
 from pathlib import Path
 
 import pytest
 
 from evostudy import run_study, validate
+from evostudy.cli import main
+from evostudy.pipeline.settings import Refusal
+from evostudy.pipeline.study import load_study
 from tests.paid import TASK
-from tests.studies import write_files
+from tests.studies import SPHERE, write_files, write_study
 
 STUDY = """\
 name: null
@@ -39,3 +43,28 @@ def test_odd_names_and_windows_files_give_a_valid_bundle(tmp_path):
             ("1.10[budget.evaluations=30]", "2024"),
             ("int", "Größe 2"),
         }
+
+
+def test_a_budget_per_dimension_gives_each_problem_its_own(tmp_path, capsys):
+    study = write_study(
+        tmp_path,
+        seeds=1,
+        budget={"evaluations_per_dimension": 10},
+        problems={"two": SPHERE, "five": SPHERE | {"dimension": 5}},
+    )
+    assert main(["run", study, "--dry-run", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["arms"][0]["evaluations"] == 70
+    runs = run_study(study).opened.runs.to_pydict()
+    assert runs["budget"] == runs["actual_evaluations"] == [20, 50]
+    with pytest.raises(Refusal, match="set one to null"):
+        run_study(study, ["budget.evaluations=5"])
+
+
+def test_a_budget_per_dimension_leaves_a_scaffolds_runs_alone(tmp_path):
+    study = write_study(
+        tmp_path, problems={"fit": {"kind": "heilbronn"}}, arms={"top": {"method": "topk"}}
+    )
+    plain, scaled = (
+        load_study(study, more) for more in ([], ["budget.evaluations_per_dimension=9"])
+    )
+    assert plain.arms["top"].digest == scaled.arms["top"].digest

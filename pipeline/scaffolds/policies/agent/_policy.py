@@ -205,8 +205,9 @@ class Agent(Scaffold, frozen=True, kw_only=True):
         """The command, with the study's files named so that the workspace finds them."""
         return [str(_study_file(root, word) or word) for word in self.words]
 
-    def usable_part(self, budget: Budget) -> Budget:
-        return msgspec.structs.replace(budget, model_calls=None)
+    @property
+    def ignored_limits(self) -> set[str]:
+        return super().ignored_limits | {"model_calls"}
 
     def check(self, root: Path, budget: Budget) -> None:
         if budget.tokens or budget.dollars:
