@@ -32,6 +32,8 @@ _PACKAGE = Path(__file__).parents[2]
 _OWN_CODE = tuple(f"{_PACKAGE / part}{os.sep}" for part in ("native", "pipeline"))
 _REFERENCE_STUDIES = f"{_PACKAGE / 'studies'}{os.sep}"  # They load exactly as a user's study does.
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/", "/run/")
+_PROGRAM_FOLDERS = ("/bin/", "/usr/bin/", f"{Path(sys.executable).parent}{os.sep}")
+_STARTS = frozenset({"subprocess.Popen", "os.system", "ctypes.dlopen"})
 
 _Version = tuple[int, int, int]
 
@@ -49,6 +51,8 @@ class _Recording:
     """Of the files that are older than the run."""
     new: dict[str, _Version] = field(default_factory=dict)
     """The others, as they were when first read."""
+    on_command_lines: dict[str, _Version] = field(default_factory=dict)
+    """As they were when first named. One that the program then writes was no input."""
 
 
 _current: _Recording | None = None
@@ -64,6 +68,9 @@ def recording(root: Path, notes: Path | None) -> Iterator[dict[str, str]]:
         yield inputs
     finally:
         _current = None
+        for path, version in record.on_command_lines.items():
+            if _version(path) != version:
+                record.hashes.pop(path, None)
         for path, hashes in sorted(record.hashes.items()):
             # One that was opened for update, as `np.memmap` does, counts unless it was changed.
             if not (path in record.overwritten and changed_files(root, hashes)):
@@ -120,7 +127,12 @@ def _install_hook() -> None:
 
 
 def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
-    if event != "open" or _current is None or not _current.watching:
+    if _current is None or not _current.watching:
+        return
+    if event in _STARTS and _is_opened_by_user():
+        words, folder = arguments[1:3] if event == "subprocess.Popen" else (arguments[:1], None)
+        _note_command([os.fsdecode(word) for word in words if word], folder, _current)
+    if event != "open":
         return
     name, _, flags = arguments
     if isinstance(name, int):
@@ -139,10 +151,26 @@ def _note_read(path: str, record: _Recording) -> None:
         record.seen.add(path)
     elif version := _version(path):
         record.seen.add(path)
-        if record.started_ns <= version[0] <= time.time_ns() + _CLOCK_SKEW_NS:
+        if _is_new(version, record):
             record.new[path] = version
         else:
             _note(path, record)
+
+
+def _note_command(command: list[str], folder: Any, record: _Recording) -> None:
+    """Note a program or library that is started by its path, and the files that it is given."""
+    parts = [word.strip("'\"").rpartition("=")[2] for text in command for word in text.split()]
+    for word in {*command, *parts}:
+        path = os.path.abspath(Path(os.fsdecode(folder or "."), word))  # noqa: PTH100
+        if path in record.seen or is_library(path) or path.startswith(_PROGRAM_FOLDERS):
+            continue
+        if (version := _version(path)) and not _is_new(version, record):
+            record.on_command_lines[path] = version
+            _note_read(path, record)
+
+
+def _is_new(version: _Version, record: _Recording) -> bool:
+    return record.started_ns <= version[0] <= time.time_ns() + _CLOCK_SKEW_NS
 
 
 def _version(path: str) -> _Version | None:

@@ -104,6 +104,27 @@ def test_reads_are_noted_but_not_scratch_files(tmp_path):
     assert call(root, "model.py:f")[1] == {"model.py", "data.csv", "../elsewhere/dynamic.py"}
 
 
+@pytest.mark.parametrize(
+    "start",
+    [
+        "subprocess.run(['./my sim.sh', '--case=case.txt', 'out.txt', 'x' * 300], check=True)",
+        "subprocess.run(['sh', '../my sim.sh', '../case.txt', '../out.txt'], cwd='inner')",
+        "os.system('./my?sim.sh case.txt out.txt'); subprocess.run([pathlib.Path('my sim.sh').absolute()])",
+    ],
+)
+def test_a_started_program_is_noted_with_its_inputs_but_not_its_outputs(
+    tmp_path, monkeypatch, start
+):
+    model = f"import os, pathlib, subprocess\ndef f():\n  for _ in range(2): {start}"
+    script = '#!/bin/sh\n[ -z "$2" ] || echo same > "$2"'
+    files = {"model.py": model, "my sim.sh": script, "case.txt": "", "out.txt": "same\n"}
+    write_files(tmp_path, files | {"inner/unused": ""})
+    (tmp_path / "my sim.sh").chmod(0o755)
+    age(*tmp_path.iterdir())
+    monkeypatch.chdir(tmp_path)
+    assert call(tmp_path, "model.py:f")[1] == {"model.py", "my sim.sh", "case.txt"}
+
+
 def test_a_definitions_digest_depends_only_on_its_body(tmp_path):
     write_files(
         tmp_path,
