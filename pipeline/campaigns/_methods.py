@@ -82,6 +82,7 @@ class AgentCampaign(Campaign, frozen=True):
     strategy = "agent"
 
     model: Mutator | OpenAIModel | Ensemble | AgentReplay = Mutator()
+    """What proposes structures: a `mutator`, an `openai` server, an `ensemble` or a `replay`."""
 
     @property
     def is_paid(self) -> bool:

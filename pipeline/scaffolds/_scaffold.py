@@ -32,6 +32,7 @@ class Scaffold(Method, frozen=True, kw_only=True):
     incidental = frozenset({"checkpoint_interval"})
 
     model: AnyModel = Mutator()
+    """What proposes children: a `mutator`, an `openai` server, an `ensemble` or a `replay`."""
     concurrency: Several = 1
     """How many iterations are under way at once."""
     attempts: Several = 3
@@ -39,6 +40,7 @@ class Scaffold(Method, frozen=True, kw_only=True):
     edit_format: EditFormat = "diff"
     """What the model is asked for. Either is accepted."""
     children_per_model_call: Several = 1
+    """How many responses one call asks for."""
     children_to_keep: Several | None = None
     """How many of a call's valid children the policy is offered, best first. Default: all."""
     max_program_length: Count | None = None
@@ -46,6 +48,7 @@ class Scaffold(Method, frozen=True, kw_only=True):
     tools: tuple[str, ...] = ()
     """`code_execution`, or functions of your own as `tools.py:lookup`."""
     max_tool_rounds: Several = 4
+    """How often a model may use tools before it must answer."""
     patience: Count = 50
     """How many calls in a row may give nothing to score, unless `model_calls` is budgeted."""
     seed_repairs: Natural = 10
@@ -53,6 +56,7 @@ class Scaffold(Method, frozen=True, kw_only=True):
     shortlist: Several = 5
     """How many of the best programs are compared on validation data."""
     checkpoint_interval: Count = 100
+    """Iterations between snapshots of the population. Resuming does not need them."""
 
     @property
     def label(self) -> str:

@@ -242,7 +242,10 @@ def test_a_refusal_is_one_message_and_exit_2(evostudy, arguments, named):
 
 def test_the_catalogue_describes_everything(evostudy):
     catalogue = evostudy("list", "--json").json
-    assert all(entry["description"] for section in catalogue.values() for entry in section.values())
+    entries = [entry for section in catalogue.values() for entry in section.values()]
+    assert all(entry["description"] for entry in entries)
+    keys = [pair for entry in entries for pair in entry["parameters"].items()]
+    assert [key for key, about in keys if not about["description"]] == []
     assert catalogue["methods"]["de"]["parameters"]["population"]["default"] == 31
     assert "quickstart" in evostudy("list").out
     assert "population" in evostudy("list", "de").out

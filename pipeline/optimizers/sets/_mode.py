@@ -22,6 +22,7 @@ class Mode(FrontMethod, frozen=True):
     name = "mode"
 
     population: FrontPopulation = 100
+    """The points in a generation."""
     mutation: Weight | WeightRange = (0.2, 0.8)
     """F, or a range from which each trial draws it."""
     crossover: Probability | TwoRates = (0.1, 0.9)

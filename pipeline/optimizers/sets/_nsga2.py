@@ -20,6 +20,7 @@ class Nsga2(FrontMethod, frozen=True):
     name = "nsga2"
 
     population: FrontPopulation = 100
+    """The points in a generation."""
 
     def check_ready(self, root: Path) -> None:
         require_package("pymoo", "pymoo")

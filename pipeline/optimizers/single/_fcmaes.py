@@ -21,6 +21,7 @@ class BiteOpt(Optimizer, frozen=True):
     name = "biteopt"
 
     population: Population | None = None
+    """The points that it keeps. Default: 9, and 3 for each dimension."""
     depth: Annotated[int, msgspec.Meta(ge=1, le=36)] = 1
     """How many populations cooperate."""
     batch: Annotated[int, msgspec.Meta(ge=1, le=4096)] = 1
@@ -61,9 +62,13 @@ class Pgpe(Optimizer, frozen=True):
     name = "pgpe"
 
     population: EvenPopulation = 32
+    """The points in a generation, drawn in mirrored pairs."""
     sigma: Share = 0.2
+    """The first step size, as a share of the starting box's width."""
     center_learning_rate: Share = 0.15
+    """How fast the distribution's centre moves."""
     stdev_learning_rate: Share = 0.1
+    """How fast its spread adapts."""
 
     def search(self, search: "Search") -> None:
         from fcmaes_rust import PGPE
@@ -88,7 +93,9 @@ class Crfmnes(Optimizer, frozen=True):
     name = "crfmnes"
 
     population: EvenPopulation = 32
+    """The points in a generation, drawn in mirrored pairs."""
     sigma: Share = 0.2
+    """The first step size, as a share of the starting box's width."""
 
     def search(self, search: "Search") -> None:
         from fcmaes_rust import CRFMNES

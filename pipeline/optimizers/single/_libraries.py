@@ -26,6 +26,7 @@ class _Library(Optimizer, frozen=True):
     """What to import. Its first part is also the name of the distribution."""
 
     options: dict[str, Any] = msgspec.field(default_factory=dict)
+    """Passed to the library as they are."""
 
     def search_once(self, library: Any, search: "Search", restart: int) -> None:
         """Run the library's optimizer until it stops."""
@@ -70,6 +71,7 @@ class Scipy(_Library, frozen=True):
     module = "scipy.optimize"
 
     algorithm: Literal[
+    """A global optimizer, or a method of `minimize`, by SciPy's name for it."""
         "differential_evolution",
         "dual_annealing",
         "direct",
@@ -105,7 +107,9 @@ class Pycma(_Library, frozen=True):
     module = "cma"
 
     population: Population | None = None
+    """At the first start. Default: 4 + 3 ln n."""
     sigma: Share = 0.2
+    """The first step size, as a share of the starting box's width."""
 
     def search_once(self, library: Any, search: "Search", restart: int) -> None:
         lower, upper = search.starting_box()
@@ -133,6 +137,7 @@ class Nevergrad(_Library, frozen=True):
     module = "nevergrad"
 
     algorithm: str = "NGOpt"
+    """Its name in the registry."""
 
     def check_ready(self, root: Path) -> None:
         super().check_ready(root)
@@ -160,6 +165,7 @@ class Optuna(_Library, frozen=True):
     module = "optuna"
 
     algorithm: Literal["TPESampler", "QMCSampler", "RandomSampler", "NSGAIISampler"] = "TPESampler"
+    """The sampler's class."""
 
     def search_once(self, library: Any, search: "Search", restart: int) -> None:
         library.logging.set_verbosity(library.logging.WARNING)
@@ -184,6 +190,7 @@ class Pymoo(_Library, frozen=True):
     module = "pymoo.optimize"
 
     algorithm: Literal["GA", "DE", "PSO", "ES"] = "GA"
+    """`GA`, `DE`, `PSO` or `ES`."""
 
     def search_once(self, library: Any, search: "Search", restart: int) -> None:
         def evaluate(points: Any, out: dict[str, Any], *_: object, **__: object) -> None:

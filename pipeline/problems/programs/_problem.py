@@ -25,9 +25,13 @@ class ProgramProblem(Problem, frozen=True, kw_only=True):
     timeout_seconds: Seconds | None = None
     """For one evaluation, or one stage of a cascade. The default is the task's own."""
     memory_mb: Megabytes | None = None
+    """For all of a program's processes, beyond the preloaded libraries."""
     output_mb: Megabytes | None = None
+    """For what it prints, and again for what it returns."""
     file_mb: Megabytes | None = None
+    """For each file that it writes."""
     processes: Count | None = None
+    """How many it may have at once."""
     parallel_evaluations: Count | None = None
     """How many programs of one run may execute at once. The default is one for each core."""
 

@@ -59,18 +59,27 @@ class StructureProblem(Problem, frozen=True):
     incidental = Function.incidental
 
     model: str
+    """`file.py:Class` of your `StructureModel`."""
     candidates: _Several
     """How many structures a run accepts. They share its evaluations equally."""
     parameters: dict[str, Any] = {}
+    """Keywords for its constructor."""
     diversity: Diversity = Diversity()
+    """What keeps the candidates apart."""
     l0: L0 = msgspec.field(default_factory=L0)
+    """How each candidate is optimized on the cheap proxy."""
     l1: L1 | None = None
+    """Which are refined on the faithful model. Without it, no result is feasible."""
     final: str | None = None
     """Takes the winner's structure and its refinement's `x`."""
     data: tuple[str, ...] = ()
+    """Files and folders that the search reads. A change in them reruns it."""
     final_files: tuple[str, ...] = msgspec.field(default=(), name="final_data")
+    """Files and folders that only `final` reads."""
     requires: tuple[str, ...] = ()
+    """Top-level modules that the model imports. A missing one is refused before any work."""
     extras: str | None = None
+    """Takes a `FinishedRun`, and returns a dict of further `tables` and `figures`."""
 
     def __post_init__(self) -> None:
         self._as_function()

@@ -14,6 +14,7 @@ class Ensemble(Model, frozen=True, tag="ensemble"):
     """Gives each call to one of `models`, in proportion to their weights."""
 
     models: Annotated[tuple[OpenAIModel | Mutator, ...], Meta(min_length=1)]
+    """Each is an `openai` model or a `mutator`, with its `weight`."""
 
     @property
     def members(self) -> tuple[Model, ...]:

@@ -40,19 +40,27 @@ class OpenAIModel(Model, frozen=True, tag="openai"):
     incidental = frozenset({"api_key_env", "timeout_seconds", "retry_seconds"})
 
     name: Annotated[str, Meta(min_length=1)]
+    """The server's name for the model."""
     base_url: str | None = None
+    """The server. Default: `OPENAI_BASE_URL`, or else OpenAI's own."""
     api_key_env: str | None = None
     """The variable that holds the key. `OPENAI_API_KEY` is assumed only without a `base_url`."""
     temperature: NonNegative | None = None
+    """Sent as it is, except to a reasoning model."""
     top_p: Probability | None = None
+    """Likewise."""
     max_tokens: Count | None = None
+    """The longest reply."""
     reasoning_effort: str | None = None
+    """Sent as it is."""
     reasoning: bool | None = None
     """Whether it takes `max_completion_tokens` and no sampling options. Default: by its name."""
     send_seed: bool = False
     """Send each call's own seed, which makes some servers repeatable and others refuse."""
     extra_body: dict[str, Any] = {}
+    """Further fields of every request."""
     prices: Prices | None = None
+    """Dollars per million `input` and `output` tokens. A budget in dollars needs them."""
     timeout_seconds: Annotated[float, Meta(gt=0, le=1e6)] = 600.0
     """How long the server may stay silent. The request then fails, and is not sent again."""
     retry_seconds: NonNegative = 120.0

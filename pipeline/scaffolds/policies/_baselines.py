@@ -40,6 +40,7 @@ class TopK(Scaffold, frozen=True, kw_only=True):
     policy = _TopKPolicy
 
     k: Natural = 4
+    """How many of the best other programs a prompt shows."""
 
 
 class _BestOfNPolicy(Policy):
@@ -71,5 +72,8 @@ class BestOfN(Scaffold, frozen=True, kw_only=True):
     policy = _BestOfNPolicy
 
     n: Count = 5
+    """How long a parent is held."""
     counts: Literal["valid_children", "selections"] = "valid_children"
+    """What `n` counts: `valid_children` or `selections`."""
     context_size: Natural = 4
+    """How many of the best other programs a prompt shows."""

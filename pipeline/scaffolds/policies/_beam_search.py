@@ -84,8 +84,14 @@ class BeamSearch(Scaffold, frozen=True, kw_only=True):
     policy = _BeamPolicy
 
     width: Several = 5
+    """How many programs the beam holds."""
     diversity_weight: Probability = 0.3
+    """How much distance from other members counts, against score."""
     depth_penalty: Annotated[float, Meta(ge=0, le=100)] = 0.0
+    """How fast a program's standing falls with its generation."""
     parent_rule: Literal["diverse", "softmax", "best", "round_robin"] = "diverse"
+    """`diverse`, `softmax`, `best` or `round_robin`."""
     temperature: Positive = 1.0
+    """Higher values make a drawn parent depend less on its standing."""
     context_size: Natural = 4
+    """How many of the best other programs a prompt shows."""

@@ -264,3 +264,4 @@ class EvoX(Scaffold, frozen=True, kw_only=True):
     window: Count | None = None
     """Steps without a gain before the strategy is rewritten. Default: a tenth of the budget."""
     min_gain: float = 0.01
+    """The rise in the best score that a step must pass to count as a gain."""

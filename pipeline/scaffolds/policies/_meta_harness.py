@@ -116,6 +116,8 @@ class MetaHarness(Scaffold, frozen=True, kw_only=True):
 
     attempts: Several = 1
     programs_per_round: Several = 3
+    """How many programs one reply is asked for."""
     cost_metric: str | None = None
     """The frontier's second axis, which is minimized. Default: the length of the source."""
     instructions: str = "Each program should try a different mechanism, not other constants."
+    """Added to every prompt."""

@@ -195,17 +195,29 @@ class OpenEvolve(Scaffold, frozen=True, kw_only=True):
 
     attempts: Several = 1
     islands: Several = 5
+    """How many populations take turns."""
     population_size: Annotated[int, Meta(ge=2)] = 1000
+    """The most programs on all islands together."""
     archive_size: Count = 100
+    """How many of the best programs exploitation draws from."""
     feature_dimensions: Annotated[tuple[str, ...], Meta(min_length=1)] = ("complexity", "diversity")
+    """The grid's axes: `complexity`, `diversity`, or the evaluator's metrics."""
     feature_bins: Count = 10
+    """Cells along each axis; more, if the archive would not fit the grid."""
     exploration: Probability = 0.2
+    """The share of parents drawn uniformly from their island."""
     exploitation: Probability = 0.7
+    """The share drawn from the archive. The rest are drawn by score."""
     migration_interval: Count = 50
+    """How many children an island gets between migrations."""
     migration_rate: Probability = 0.1
+    """The share of each island's best that is copied to its neighbours."""
     top_programs: Natural = 3
+    """How many of the island's best a prompt shows."""
     other_programs: Natural = 2
+    """How many of its members it shows at random."""
     inspirations: Natural = 2
+    """How many elites it shows from cells near the parent's."""
 
     def __post_init__(self) -> None:
         if self.exploration + self.exploitation > 1 + 1e-9:

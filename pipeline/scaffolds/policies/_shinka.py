@@ -219,9 +219,13 @@ class Shinka(Scaffold, frozen=True, kw_only=True):
     policy = _ShinkaPolicy
 
     islands: Several = 2
+    """How many separate populations there are."""
     archive_size: Count = 40
+    """How many of an island's best can be parents."""
     rewrite: Probability = 0.3
+    """The share of prompts that ask for a whole new program."""
     crossover: Probability = 0.1
+    """The share that combine two parents. The rest ask for edits."""
     max_similarity: Probability = 1.0
     """A child nearer than this to an archived program is dropped. At 1, only duplicates are."""
     novelty_judge: bool = False

@@ -53,14 +53,19 @@ class TaskFolder(ProgramProblem, frozen=True, kw_only=True):
     incidental: ClassVar[frozenset[str]] = ProgramProblem.incidental | {"final", "final_files"}
 
     path: str
+    """The task's folder."""
     initial_program: str | None = None
+    """The seed's file, if it has an unusual name."""
     evaluator: str | None = None
+    """The evaluator's file, likewise."""
     config: str | None = None
+    """The task's config, likewise."""
     statement: str | None = None
     """Text that replaces the task's own statement."""
     validation: str | None = None
     """`file.py:function`. Like `evaluate`, it takes the program's path."""
     final: str | None = None
+    """Like `validation`. It scores each run's winner, once, in the final test."""
     final_files: tuple[str, ...] = msgspec.field(default=(), name="final_data")
     """Files and folders that only `final` may read."""
     data: tuple[str, ...] = ()
@@ -70,6 +75,7 @@ class TaskFolder(ProgramProblem, frozen=True, kw_only=True):
     environment: tuple[str, ...] = ()
     """The names of variables to pass on. Programs can read them too."""
     network: bool = False
+    """Whether the evaluator, and so the program, may open connections."""
     confine: bool = True
     """False leaves only the limits and the clean environment."""
 

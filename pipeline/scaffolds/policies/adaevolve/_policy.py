@@ -154,14 +154,24 @@ class AdaEvolve(Scaffold, frozen=True, kw_only=True):
     policy = _AdaEvolvePolicy
 
     islands: Several = 2
+    """How many populations there are at the start."""
     max_islands: Several = 5
+    """How many there may be after stagnation has added some."""
     island_size: Annotated[int, Meta(ge=2, le=1024)] = 20
+    """The most programs on one island."""
     decay: Probability = 0.9
+    """The weight of earlier gains in an island's running record."""
     decay_without_gain: bool = False
+    """Whether that record also fades with each child that gains nothing."""
     migration_interval: Count = 15
+    """Iterations between migrations."""
     spawn_threshold: Probability = 0.015
+    """An island is added while fewer than this share of children are improvements."""
     spawn_cooldown: Count = 30
+    """The fewest iterations between two additions."""
     guidance_window: Several = 10
+    """How many recent children it looks at for new records, before it asks for ideas."""
     ideas: Natural = 3
     """How many ideas one call asks for; 0 turns guidance off."""
     idea_uses: Several = 2
+    """How many prompts quote each idea."""

@@ -177,7 +177,9 @@ class Agent(Scaffold, frozen=True, kw_only=True):
     command: tuple[str, ...] | str
     """No shell reads it. `{prompt}` stands for the brief, which is also on standard input."""
     session_seconds: Positive = 1800.0
+    """How long the command may run."""
     poll_seconds: Positive = 10.0
+    """How often the program's file is checked for a version that was not sent for scoring."""
     seed_repairs: Natural = 0
 
     def __post_init__(self) -> None:
