@@ -107,7 +107,7 @@ class DaskPool:
             except (Refusal, StorageError, WorkerDied) as error:
                 relay.set_exception(error)
             except BaseException as error:
-                cause = f"{type(error).__name__}: {error}"
+                cause = f"{type(error).__name__}: {error}".rstrip(".")
                 relay.set_exception(
                     Refusal(f"the cluster failed: {cause}. What finished is kept; run it again.")
                 )

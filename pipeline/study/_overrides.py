@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import ChoiceSweep, Override, RangeSweep
+from hydra.core.override_parser.types import ChoiceSweep, Override, RangeSweep, Sweep
 from hydra.errors import HydraException
 from omegaconf import MISSING
 
@@ -114,9 +114,10 @@ def _values(place: str, written: str, text: str) -> Iterator[tuple[str, Any]]:
 
 
 def _is_listable(sweep: object) -> bool:
+    if isinstance(sweep, ChoiceSweep):
+        return not any(isinstance(value, Sweep) for value in sweep.list)
     # Hydra builds the whole of a range in order to shuffle it.
-    is_range = isinstance(sweep, RangeSweep) and sweep.step != 0 and not sweep.shuffle
-    return is_range or isinstance(sweep, ChoiceSweep)
+    return isinstance(sweep, RangeSweep) and sweep.step != 0 and not sweep.shuffle
 
 
 def _place(key: str, study: dict[str, Any]) -> str:
@@ -164,8 +165,8 @@ def _first_step(parent: Any, path: str, key: str) -> tuple[Any, str]:
     if isinstance(parent, dict):
         # A name such as `v1.2` has dots of its own.
         names = [name for name in parent if f"{path}.".startswith(f"{name}.")]
-        step = max(names, key=len, default=re.split(r"[.\[]", path)[0])
-        return step, path[len(step) :].removeprefix(".")
+        if step := max(names, key=len, default=re.split(r"[.\[]", path)[0]):
+            return step, path[len(step) :].removeprefix(".")
     index = re.match(r"\[?(\d{1,9})]?(\.|(?=\[)|$)", path)
     if isinstance(parent, list) and index and int(index[1]) < len(parent):
         return int(index[1]), path[index.end() :]
