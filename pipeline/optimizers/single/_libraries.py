@@ -71,7 +71,6 @@ class Scipy(_Library, frozen=True):
     module = "scipy.optimize"
 
     algorithm: Literal[
-    """A global optimizer, or a method of `minimize`, by SciPy's name for it."""
         "differential_evolution",
         "dual_annealing",
         "direct",
@@ -81,6 +80,7 @@ class Scipy(_Library, frozen=True):
         "SLSQP",
         "COBYQA",
     ] = "differential_evolution"
+    """A global optimizer, or a method of `minimize`, by SciPy's name for it."""
 
     def search_once(self, library: Any, search: "Search", restart: int) -> None:
         def cost(x: Any) -> float:
