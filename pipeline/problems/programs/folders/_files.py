@@ -15,8 +15,6 @@ from evostudy.pipeline.settings.yaml_files import skim_yaml
 from evostudy.pipeline.storage import STORE_MARKER
 from evostudy.pipeline.user_code import parse_module, walk
 
-__all__ = ["Survey", "holds_api_key", "imported_libraries", "parse_module", "survey"]
-
 MAX_BYTES = 20 << 30
 """All of them are hashed whenever the study loads."""
 

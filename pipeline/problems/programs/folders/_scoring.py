@@ -11,11 +11,11 @@ from pathlib import Path
 import msgspec
 
 from evostudy.pipeline.problems.programs._evaluation import Evaluation, invalid, unfinished
-from evostudy.pipeline.problems.programs.folders._files import parse_module
 from evostudy.pipeline.problems.programs.folders._layout import Layout
 from evostudy.pipeline.problems.programs.folders._verdict import PROGRAM_STEM, Report, judge
 from evostudy.pipeline.problems.programs.isolation import Sandbox, Session
 from evostudy.pipeline.settings import Refusal
+from evostudy.pipeline.user_code import parse_module
 
 DRIVER = Path(__file__).resolve().with_name("_driver.py")
 STAND_INS = DRIVER.with_name("stand_ins")
