@@ -49,6 +49,18 @@ def evaluate(path):
     spec.loader.exec_module(module)
     return {"combined_score": float(1 / (1 + rosen(np.array(module.guess()))))}
 """
+LIGHT_EVALUATOR = """\
+import runpy
+
+import numpy as np
+
+
+def evaluate(path):
+    point = np.array(runpy.run_path(path)["guess"]())
+    return {"combined_score": float(1 / (1 + np.sum(point**2 - np.cos(6 * point) + 1)))}
+"""
+EVALUATORS = {"SciPy": EVALUATOR, "NumPy": LIGHT_EVALUATOR}
+"""By the largest library that each imports, which decides what a fork costs."""
 
 Launcher = Callable[[Path, str, int, int], list[str]]
 """Gives the command for a task's folder, a server's URL, iterations and calls in flight."""
@@ -100,7 +112,11 @@ def peer(python: str, task: Path, url: str, iterations: int, in_flight: int) -> 
 
 
 def measure(
-    launcher: Launcher, iterations: int, in_flight: int = 1, delay: float = 0.0
+    launcher: Launcher,
+    iterations: int,
+    in_flight: int = 1,
+    delay: float = 0.0,
+    evaluator: str = EVALUATOR,
 ) -> Measurement:
     numbers = itertools.count()
 
@@ -113,7 +129,7 @@ def measure(
     with TemporaryDirectory() as folder, ModelServer(script) as server:
         (task := Path(folder, "task")).mkdir()
         (task / "initial_program.py").write_text(PROGRAM.format(x=-2, y=-2, steps=0))
-        (task / "evaluator.py").write_text(EVALUATOR)
+        (task / "evaluator.py").write_text(evaluator)
         command = launcher(task, server.base_url, iterations, in_flight)
         env = os.environ | {"EVOSTUDY_HOME": f"{folder}/home", "OPENBLAS_NUM_THREADS": "1"}
         peak = 0.0
@@ -140,12 +156,18 @@ def megabytes(pid: int) -> float:
 
 
 def compare_throughput(theirs: Launcher, repeats: int) -> None:
-    pairs = [(measure(ours, 1000).rate(), measure(theirs, 1000).rate()) for _ in range(repeats)]
-    our_rate, their_rate = map(statistics.median, zip(*pairs, strict=True))
-    print(
-        f"No delay, 1,000 iterations: {our_rate:.0f} a second, OpenEvolve {their_rate:.0f}: "
-        f"{our_rate / their_rate:.2f}x (target: at least 2x)"
-    )
+    for library, evaluator in EVALUATORS.items():
+        pairs = [
+            [measure(side, 1000, evaluator=evaluator).rate() for side in (ours, theirs)]
+            for _ in range(repeats)
+        ]
+        our_rate, their_rate = map(statistics.median, zip(*pairs, strict=True))
+        ratios = [own / other for own, other in pairs]
+        print(
+            f"No delay, 1,000 iterations, {library}: {our_rate:.0f} a second, "
+            f"OpenEvolve {their_rate:.0f}: {our_rate / their_rate:.2f}x (target: at least 2x); "
+            f"single pairs {min(ratios):.2f}x to {max(ratios):.2f}x"
+        )
 
 
 def check_growth() -> None:
@@ -170,7 +192,7 @@ def compare_concurrency(theirs: Launcher) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", default=sys.executable, help="one with OpenEvolve")
-    parser.add_argument("--repeats", type=int, default=3, help="of the throughput comparison")
+    parser.add_argument("--repeats", type=int, default=5, help="of the throughput comparison")
     parser.add_argument("--only", choices=["throughput", "growth", "concurrency"])
     options = parser.parse_args()
     theirs = partial(peer, options.peer_python)

@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, Self
 
 from evostudy.pipeline.cores import usable_cores
@@ -92,6 +92,10 @@ class Sandbox:
         """
         with self._turns, closing(self._take_fork(upcoming_source)) as ends:
             yield Session(ends, self._limits, self._access.workdir)
+        # Now rather than before, so that forking runs beside the caller's work and not the code's.
+        with self._lock, suppress(OSError):  # The next session replaces a dead server.
+            if self._server is not None:
+                self._stock(self._server, _SPARE_FORKS)
 
     def _take_fork(self, upcoming_source: str) -> ForkEnds:
         with self._lock:
@@ -102,14 +106,15 @@ class Sandbox:
                 self._plan.preload.extend(sorted(libraries))
                 self._discard_spares()
             try:
-                self._stock(self._server)
+                self._stock(self._server, 1)
             except OSError:
                 self._stop()
-                self._stock(self._start())
+                self._stock(self._start(), 1)
             return self._spares.pop(0)
 
-    def _stock(self, server: Server) -> None:
-        while len(self._spares) <= _SPARE_FORKS:
+    def _stock(self, server: Server, count: int) -> None:
+        server.require_alive()
+        while len(self._spares) < count:
             self._spares.append(server.fork(self._plan.preload))
 
     def _start(self) -> Server:

@@ -94,6 +94,10 @@ class Server:
         self._awaits_receipt, self._preloaded = True, len(libraries)
         return ends
 
+    def require_alive(self) -> None:
+        if self._process.poll() is not None:
+            raise ConnectionResetError("the sandbox's server has ended")
+
     def stop(self) -> None:
         """Return when the server and all its forks have ended."""
         self._control.close()
