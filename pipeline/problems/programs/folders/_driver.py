@@ -17,6 +17,7 @@ from typing import Any
 
 _MAX_TEXT_CHARACTERS = 100_000
 _REHEARSALS = 10
+_STANDARD = os.path.dirname(os.__file__)  # noqa: PTH120
 _STAGES = ("evaluate_stage1", "evaluate_stage2", "evaluate_stage3")
 
 
@@ -95,6 +96,18 @@ def run(file: str, name: str, program: str) -> dict[str, Any]:
     return {"replaced": replaced, **_report(returned)}
 
 
+def late_imports() -> list[str]:
+    """What this fork has imported of the standard library, and of the server's libraries."""
+    found = []
+    for name, module in list(sys.modules.items()):
+        package, file = name.partition(".")[0], getattr(module, "__file__", None) or _STANDARD
+        # A task's own file may have the name of a standard module.
+        is_standard = package in sys.stdlib_module_names and file.startswith(_STANDARD)
+        if name not in _INHERITED and (is_standard or package in _INHERITED):
+            found.append(name)
+    return found
+
+
 def _rehearse() -> None:
     """Import and report as most evaluators do, to fill caches that every fork then inherits."""
     with TemporaryDirectory() as folder:
@@ -170,3 +183,4 @@ def _text(value: object) -> str:
 
 sys.dont_write_bytecode = True
 _rehearse()
+_INHERITED = frozenset(sys.modules)

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from evostudy.pipeline.problems.programs._evaluation import Evaluation, invalid, unfinished
-from evostudy.pipeline.problems.programs.folders._layout import Layout
+from evostudy.pipeline.problems.programs.folders._layout import Layout, read_text
 from evostudy.pipeline.problems.programs.folders._verdict import PROGRAM_STEM, Report, judge
 from evostudy.pipeline.problems.programs.isolation import Sandbox, Session
 from evostudy.pipeline.settings import Refusal
@@ -67,6 +67,7 @@ class Scoring:
     def __init__(self, sandbox: Sandbox, layout: Layout, passed: Mapping[str, str]) -> None:
         """The values of the `passed` variables are kept out of every text."""
         self._sandbox, self._layout = sandbox, layout
+        self._seed = read_text(layout.seed)
         self._secrets = {
             name: text for name, text in passed.items() if len(text) >= _SHORTEST_SECRET
         }
@@ -95,7 +96,14 @@ class Scoring:
                 evaluation = judge(report, self._layout.axes)
                 if evaluation.combined_score is None or evaluation.combined_score < threshold:
                     break
+            if program == self._seed:
+                self._preload_late_imports(session)
         return msgspec.structs.replace(evaluation, feedback=_with_hint(evaluation.feedback))
+
+    def _preload_late_imports(self, session: Session) -> None:
+        """Spare later forks the imports that functions make. Only the seed is trusted to say."""
+        session.restart_clock(trusted=True)
+        self._sandbox.preload(session.call("late_imports").value or ())
 
     def _run(
         self, session: Session, file: Path, function: str, program: str

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any, Self
 
@@ -90,21 +90,26 @@ class Sandbox:
 
         The parts of NumPy and SciPy that `upcoming_source` imports are preloaded from now on.
         """
-        with self._turns, closing(self._take_fork(upcoming_source)) as ends:
+        self.preload(sorted(_common_libraries(upcoming_source)))
+        with self._turns, closing(self._take_fork()) as ends:
             yield Session(ends, self._limits, self._access.workdir)
         # Now rather than before, so that forking runs beside the caller's work and not the code's.
         with self._lock, suppress(OSError):  # The next session replaces a dead server.
             if self._server is not None:
                 self._stock(self._server, _SPARE_FORKS)
 
-    def _take_fork(self, upcoming_source: str) -> ForkEnds:
+    def preload(self, modules: Iterable[str]) -> None:
+        """Import further trusted modules once, ahead of all later forks."""
+        with self._lock:
+            if missing := [name for name in modules if name not in self._plan.preload]:
+                # An import must not cost the first program time or memory that later ones save.
+                self._plan.preload.extend(missing)
+                self._discard_spares()
+
+    def _take_fork(self) -> ForkEnds:
         with self._lock:
             if self._server is None:
                 raise RuntimeError("the sandbox is closed; use it inside its `with` block")
-            if libraries := _common_libraries(upcoming_source) - set(self._plan.preload):
-                # An import must not cost the first program time or memory that later ones save.
-                self._plan.preload.extend(sorted(libraries))
-                self._discard_spares()
             try:
                 self._stock(self._server, 1)
             except OSError:

@@ -420,3 +420,11 @@ def test_an_evaluator_that_cannot_load_is_refused_before_any_search(tmp_path):
     problem = make_task(tmp_path, {"evaluator.py": "import not_installed\n" + EVALUATOR})
     with pytest.raises(Refusal, match="No module named 'not_installed'"), problem.open(tmp_path):
         pass
+
+
+def test_what_scoring_the_seed_imported_is_there_for_later_programs(tmp_path):
+    seed = "import sys\nresult = len({'colorsys', 'sched'} & sys.modules.keys())\nexec('import colorsys, sched')\n"
+    files = {"initial_program.py": seed, "sched.py": "# The task's own."}
+    with make_task(tmp_path, files).open(tmp_path) as task:
+        programs = [f"{seed}# A candidate.", seed, seed]
+        assert [task.evaluate(program).combined_score for program in programs] == [0, 0, 1]
