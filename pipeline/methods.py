@@ -109,6 +109,9 @@ class Method(Settings, frozen=True):
         """The user's files whose contents decide the result."""
         return set()
 
+    def warm_up(self) -> None:
+        """In an idle worker: load what any run will need, but none of the user's code."""
+
     def run(self, request: RunRequest) -> Outcome:
         """Search, select a winner on validation data and write the artifacts. Runs in a worker.
 

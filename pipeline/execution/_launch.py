@@ -89,6 +89,12 @@ class Launch:
                 due.setdefault((state.cell.id, excluded), state)
         return list(due.values())
 
+    def warm_up(self, due: list[CellState]) -> None:
+        """Have local workers get ready for these cells, while the caller does something else."""
+        if self.study.settings.execution.address is None and isinstance(self.pool, LocalPool):
+            arms = (state.cell.arm for state in due)
+            self.pool.warm_up(arm.method for arm in arms if not arm.excluded)
+
     def check_ready(self, due: list[CellState]) -> None:
         """Refuse before any work if some of it cannot be done."""
         cells = [state.cell for state in due if not state.cell.arm.excluded]

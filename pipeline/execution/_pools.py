@@ -1,11 +1,14 @@
 """Pools spread orders over workers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from evostudy.pipeline.cores import usable_cores
 from evostudy.pipeline.execution._site import Order, Site
+from evostudy.pipeline.methods import Method
 
 T = TypeVar("T")
 
@@ -33,8 +36,13 @@ class LocalPool:
     def __init__(self, site: Site, workers: int | None) -> None:
         size = workers or usable_cores()
         self.capacity = QUEUED_PER_WORKER * size
-        self._site = site
+        self._size, self._site = size, site
         self._threads = ThreadPoolExecutor(size, "cell")
+
+    def warm_up(self, methods: Iterable[Method]) -> None:
+        """Start a worker for each of the first few, without waiting."""
+        for method in islice(methods, self._size):
+            self.call({}, _warm_up, method)
 
     def run(self, order: Order) -> "Future[Any]":
         return self._threads.submit(self._site.run, order)
@@ -47,3 +55,7 @@ class LocalPool:
     def close(self) -> None:
         self._site.stop()
         self._threads.shutdown(cancel_futures=True)
+
+
+def _warm_up(root: Path, method: Method) -> None:
+    method.warm_up()

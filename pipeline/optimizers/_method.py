@@ -21,6 +21,11 @@ class NumericMethod(Method, frozen=True, kw_only=True):
     evaluation_limit_mode: Literal["hard", "soft"] = "hard"
     """A soft cap lets the generation that crosses it finish, by up to `population - 1` more."""
 
+    def warm_up(self) -> None:
+        from evostudy.pipeline.optimizers.retry import rehearse
+
+        rehearse(None)
+
     def prepare(self, root: Path) -> None:
         """Import and compile all that a search needs, before the clock starts."""
 

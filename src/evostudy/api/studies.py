@@ -135,6 +135,8 @@ def _execute(
     on_cell: OnCell | None = None,
 ) -> StudyResult:
     with open_launch(study, overrides) as launch:
+        if goal == "run":
+            launch.warm_up(launch.due(None, replicate=mode == "replicate"))
         # After the checks above, so that a mistake is reported without waiting for Dagster.
         from evostudy.assets.in_process import execute
         from evostudy.assets.resources import Launcher
