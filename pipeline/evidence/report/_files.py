@@ -18,7 +18,7 @@ from evostudy.pipeline.evidence.report._overview import overview_of
 from evostudy.pipeline.evidence.report._paper import main_table
 from evostudy.pipeline.evidence.report._runs import RunRow
 from evostudy.pipeline.evidence.report._typesetting import as_latex, as_markdown
-from evostudy.pipeline.evidence.report.drawing import chart_data_files, draw_charts
+from evostudy.pipeline.evidence.report.drawing import Studio, chart_data_files
 from evostudy.pipeline.evidence.report.page import render_page
 from evostudy.pipeline.results import Run
 
@@ -33,27 +33,31 @@ def derive_files(
 
     Without `figures`, the SVG files and the page that embeds them are left out.
     """
-    arms = list(record.arms)
-    exported, columnar = io.BytesIO(), io.BytesIO()
-    with closing(IohArchive(exported, arms)) as archive:
-        analysis = Analysis(record, open_run, archive.add)
+    with Studio(expected_charts=len(record.problems) if figures else 0) as studio:
+        exported = io.BytesIO()
+        with closing(IohArchive(exported, list(record.arms))) as archive:
+            analysis = Analysis(record, open_run, archive.add)
+        files = _data_files(analysis) | {"iohprofiler.zip": exported.getvalue()}
+        if figures:
+            files |= studio.draw(analysis.charts, list(record.arms))
+            files["report.html"] = render_page(analysis, files)
+    return files
+
+
+def _data_files(analysis: Analysis) -> dict[str, bytes]:
+    columnar = io.BytesIO()
     runs = table_of(RunRow, analysis.runs)
     parquet.write_table(runs, columnar)
     typeset = {"main": [main_table(analysis)], "compact": list(compact_tables(analysis))}
-    files = {
+    return {
         "runs.csv": csv_of(runs),
         "runs.parquet": columnar.getvalue(),
         **{f"tables/{name}.csv": csv_of(table) for name, table in analysis.tables().items()},
         **{f"tables/{name}.md": as_markdown(tables) for name, tables in typeset.items()},
         **{f"tables/{name}.tex": as_latex(tables) for name, tables in typeset.items()},
         OVERVIEW: msgspec.json.format(msgspec.json.encode(overview_of(analysis)), indent=1),
-        "iohprofiler.zip": exported.getvalue(),
         "plot_results.py": (package_files(__package__) / "plot_results.py.txt")
         .read_text()
         .encode(),
-        **chart_data_files(analysis.charts, arms),
+        **chart_data_files(analysis.charts, list(analysis.record.arms)),
     }
-    if figures:
-        files |= draw_charts(analysis.charts, arms)
-        files["report.html"] = render_page(analysis, files)
-    return files

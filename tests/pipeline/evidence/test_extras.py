@@ -5,7 +5,8 @@ import pytest
 
 import evostudy
 from evostudy.pipeline.evidence.report import _extras, derive_files, redraw_figures
-from evostudy.pipeline.evidence.report.drawing import Chart, Layered, chart_data_files, draw_charts
+from evostudy.pipeline.evidence.report.drawing import Chart, Layered, chart_data_files
+from evostudy.pipeline.evidence.report.drawing._figures import draw_charts
 from evostudy.pipeline.results import Figure, Layer, Outcome, ResultError, with_extras
 from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.storage import LocalStore

@@ -17,10 +17,10 @@ from evostudy.pipeline.evidence.report.drawing._charts import (
 )
 from evostudy.pipeline.evidence.report.drawing._figures import (
     chart_data_files,
-    draw_charts,
     redraw_figures,
 )
 from evostudy.pipeline.evidence.report.drawing._palette import COLOURS, Look, assign_looks
+from evostudy.pipeline.evidence.report.drawing._studio import Studio
 
 __all__ = [
     "COLOURS",
@@ -33,9 +33,9 @@ __all__ = [
     "Look",
     "Ranking",
     "Spec",
+    "Studio",
     "Winners",
     "assign_looks",
     "chart_data_files",
-    "draw_charts",
     "redraw_figures",
 ]

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evostudy.pipeline.evidence.report import redraw_figures
-from evostudy.pipeline.evidence.report.drawing import COLOURS, Curves
+from evostudy.pipeline.evidence.report.drawing import COLOURS, Curves, _studio
 from evostudy.pipeline.evidence.report.drawing._curves import choose_y_ruler
 from evostudy.pipeline.results import FinalScore
 from evostudy.pipeline.storage import LocalStore
@@ -61,6 +61,12 @@ def test_another_process_with_its_own_style_gives_the_same_bytes(study, files, t
         f"{len(drawn)} of {len(drawn)} figures are identical",
     ]
     assert sorted(file.name for file in (tmp_path / "redrawn").iterdir()) == sorted(drawn)
+
+
+def test_drawing_on_several_cores_gives_the_same_bytes(study, files, monkeypatch):
+    monkeypatch.setattr(_studio, "_CHARTS_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(_studio, "usable_cores", lambda: 2)
+    assert study.derive(figures=True) == files
 
 
 def test_without_figures_only_the_drawings_and_the_page_are_left_out(study, files):
