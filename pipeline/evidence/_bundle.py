@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 BUNDLE_MANIFEST = "bundle.json"
 RUNS_ARCHIVE = "runs.zip"
-DERIVATION_VERSION = 2
+DERIVATION_VERSION = 1
 """Raised when the same runs start to give other tables, figures or pages."""
 
 MAX_PACKED_FILE_BYTES = 8 << 30

@@ -172,8 +172,6 @@ def _finish(job: Job) -> None:
 def _rebuild_progress(job: Job) -> None:
     """A kill can leave the snapshot behind the journal, or claiming a count that was lost."""
     result = job.result()
-    if PROGRESS in result.manifest.checksums:  # It was once sealed with the result.
-        return
     snapshot = {key: result.fields["runner"].get(key) for key in _PROGRESS_KEYS}
     snapshot["elapsed_seconds"] = result.manifest.elapsed_seconds
     content, files = msgspec.json.encode(snapshot) + b"\n", LocalStore(job.folder)

@@ -3,10 +3,14 @@
 import json
 import re
 from collections import Counter
+from contextlib import suppress
 from typing import Any
+
+import msgspec
 
 MAX_NESTING = 100
 
+_SMALL_BYTES = 1 << 16
 _TOO_DEEP = f"is nested more than {MAX_NESTING} levels deep; flatten it"
 _ADVICE = {
     r"_\d": "write numbers without _",
@@ -27,10 +31,14 @@ _SPELLINGS = {
 }
 
 
+def format_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
+
+
 def parse_json(content: bytes) -> Any:
     """Raises `ValueError` with a cause and a remedy, to follow the file's name."""
     try:
-        value = json.loads(content, object_pairs_hook=_without_repeats)
+        value = _decode(content)
     except RecursionError:
         raise ValueError(_TOO_DEEP) from None
     except UnicodeDecodeError:
@@ -52,6 +60,17 @@ def with_remedy(complaint: str) -> str:
     expected = re.search(r"Expected `(\w+)[^`]*`, got", complaint)
     remedy = _SPELLINGS.get(expected[1]) if expected else None
     return f"{complaint}; {remedy}" if remedy else complaint
+
+
+def _decode(content: bytes) -> Any:
+    # What we wrote ourselves repeats no key, and so is spared the decoder that checks for that.
+    with suppress(msgspec.DecodeError, UnicodeError):
+        if (
+            len(content) < _SMALL_BYTES
+            and format_json(value := msgspec.json.decode(content)) == content
+        ):
+            return value
+    return json.loads(content, object_pairs_hook=_without_repeats)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,12 +1,12 @@
 """`run.json`: schema v1, as we write it and as other producers do."""
 
 import hashlib
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from evostudy.pipeline.results._figures import Extras
-from evostudy.pipeline.results._json import parse_json, with_remedy
+from evostudy.pipeline.results._json import format_json, parse_json, with_remedy
 from evostudy.pipeline.results._outcome import Column, RunError, Status, Usage, Winner
 
 MANIFEST = "run.json"
@@ -109,8 +109,8 @@ class Manifest(msgspec.Struct, kw_only=True):
 def encode_manifest(fields: dict[str, Any]) -> bytes:
     """The bytes of a `run.json`, sealed with a digest so that a later edit shows."""
     plain = msgspec.json.decode(msgspec.json.encode(fields))
-    sealed = {**plain, "manifest_digest": _digest(plain, "sorted")}
-    return msgspec.json.format(msgspec.json.encode(sealed), indent=1) + b"\n"
+    sealed = {**plain, "manifest_digest": _digest(plain)}
+    return format_json(sealed)
 
 
 def parse_manifest(content: bytes) -> tuple[Manifest, dict[str, Any]]:
@@ -152,8 +152,7 @@ def is_edited(fields: dict[str, Any]) -> bool:
     rest = dict(fields)
     seal = rest.pop("manifest_digest", None)
     try:
-        # The first seals depended on the order of the keys.
-        return seal is not None and seal != _digest(rest, "sorted") and seal != _digest(rest, None)
+        return seal is not None and seal != _digest(rest)
     except UnicodeError:  # Half a surrogate pair, which we never write.
         return True
 
@@ -167,5 +166,5 @@ def _fits(key: str, value: object) -> bool:
     return True
 
 
-def _digest(fields: dict[str, Any], order: Literal["sorted"] | None) -> str:
-    return hashlib.sha256(msgspec.json.encode(fields, order=order)).hexdigest()
+def _digest(fields: dict[str, Any]) -> str:
+    return hashlib.sha256(msgspec.json.encode(fields, order="sorted")).hexdigest()
