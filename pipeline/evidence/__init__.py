@@ -3,7 +3,7 @@
 Each stage takes a `Launch`, reads only what earlier stages stored, and checks that itself.
 """
 
-from evostudy.pipeline.evidence._bundle import BUNDLE_MANIFEST, Bundle, follow_latest, load_bundle
+from evostudy.pipeline.evidence._bundle import Bundle, follow_latest, load_bundle
 from evostudy.pipeline.evidence._drift import Drift, find_drift
 from evostudy.pipeline.evidence._final_test import (
     FinalTest,
@@ -18,7 +18,6 @@ from evostudy.pipeline.evidence._replay import replay_winners
 from evostudy.pipeline.evidence._trajectories import export_trajectories
 
 __all__ = [
-    "BUNDLE_MANIFEST",
     "Bundle",
     "Drift",
     "FinalTest",

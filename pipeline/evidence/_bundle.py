@@ -16,14 +16,20 @@ import msgspec
 
 from evostudy.pipeline.evidence._overview import OVERVIEW, Overview
 from evostudy.pipeline.evidence._record import RECORD, StudyRecord
-from evostudy.pipeline.results import ResultError, Run, decode_table, open_run, require_inside
+from evostudy.pipeline.results import (
+    BUNDLE_MANIFEST,
+    ResultError,
+    Run,
+    decode_table,
+    open_run,
+    require_inside,
+)
 from evostudy.pipeline.settings import Refusal, describe_unknown
 from evostudy.pipeline.storage import LocalStore, Store, hash_file, open_store
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-BUNDLE_MANIFEST = "bundle.json"
 RUNS_ARCHIVE = "runs.zip"
 DERIVATION_VERSION = 1
 """Raised when the same runs start to give other tables, figures or pages."""

@@ -10,7 +10,6 @@ from pathlib import Path
 import msgspec
 
 from evostudy.pipeline.evidence._bundle import (
-    BUNDLE_MANIFEST,
     DERIVATION_VERSION,
     RUNS_ARCHIVE,
     Bundle,
@@ -29,7 +28,7 @@ from evostudy.pipeline.evidence._final_test import (
 from evostudy.pipeline.evidence._plan import PLAN, encode_plan
 from evostudy.pipeline.evidence._record import RECORD, StudyRecord
 from evostudy.pipeline.execution import Launch
-from evostudy.pipeline.results import MANIFEST, ResultError
+from evostudy.pipeline.results import BUNDLE_MANIFEST, MANIFEST, ResultError
 from evostudy.pipeline.storage import LocalStore, hash_file
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from evostudy.pipeline.etif import EtifError
 from evostudy.pipeline.evidence._bundle import (
-    BUNDLE_MANIFEST,
     DERIVATION_VERSION,
     RUNS_ARCHIVE,
     Bundle,
@@ -18,6 +17,7 @@ from evostudy.pipeline.evidence._deriving import derive, describe_machine
 from evostudy.pipeline.evidence._plan import PLAN, check_plan
 from evostudy.pipeline.evidence._record import RECORD
 from evostudy.pipeline.results import (
+    BUNDLE_MANIFEST,
     MANIFEST,
     Finding,
     ResultError,

@@ -13,6 +13,7 @@ from evostudy.pipeline.results._findings import Finding, as_finding
 from evostudy.pipeline.results._journal import encode_record, numbered_records, verified_payloads
 from evostudy.pipeline.results._json import parse_json
 from evostudy.pipeline.results._manifest import (
+    BUNDLE_MANIFEST,
     MANIFEST,
     NATIVE_WORKER,
     SCHEMA_VERSION,
@@ -35,6 +36,7 @@ from evostudy.pipeline.results._run import ReadFile, Run, open_run, read_folder,
 from evostudy.pipeline.results._tables import decode_table, encode_table, write_table
 
 __all__ = [
+    "BUNDLE_MANIFEST",
     "CELL_COLUMNS",
     "MANIFEST",
     "NATIVE_WORKER",

@@ -10,6 +10,8 @@ from evostudy.pipeline.results._json import format_json, parse_json, with_remedy
 from evostudy.pipeline.results._outcome import Column, RunError, Status, Usage, Winner
 
 MANIFEST = "run.json"
+BUNDLE_MANIFEST = "bundle.json"
+"""Here, so that telling a bundle from a run costs no import."""
 SCHEMA_VERSION = 1
 NATIVE_WORKER = "fcmaes-native-worker"
 """The `tutorial` of a single native job."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from evostudy.pipeline.results import (
+    BUNDLE_MANIFEST,
     MANIFEST,
     Finding,
     NotAManifest,
@@ -73,18 +74,16 @@ def local_copy(location: str | Path, storage_options: Options = None) -> Iterato
 
 
 def _check(store: Store, name: str) -> list[Finding]:
-    if name in ("", MANIFEST) and store.exists(MANIFEST):
-        return _check_run_folder(store)
-    if name or _holds_trajectory(store):
-        findings = _check_trajectory(store, name)
-    else:
-        advice = "name the folder of one run or bundle, or an ETIF file"
-        findings = [Finding("error", store.url, f"has no {MANIFEST} and no trajectory; {advice}")]
-    if findings and _is_bundle(store, name):
+    if _is_bundle(store, name):
         from evostudy.pipeline.evidence import Bundle, recheck_bundle
 
         return recheck_bundle(Bundle(store))
-    return findings
+    if name in ("", MANIFEST) and store.exists(MANIFEST):
+        return _check_run_folder(store)
+    if name or _holds_trajectory(store):
+        return _check_trajectory(store, name)
+    advice = "name the folder of one run or bundle, or an ETIF file"
+    return [Finding("error", store.url, f"has no {MANIFEST} and no trajectory; {advice}")]
 
 
 def _check_run_folder(store: Store) -> list[Finding]:
@@ -128,8 +127,6 @@ def _holds_trajectory(store: Store) -> bool:
 
 
 def _is_bundle(store: Store, name: str) -> bool:
-    from evostudy.pipeline.evidence import BUNDLE_MANIFEST
-
     return name in ("", BUNDLE_MANIFEST) and store.exists(BUNDLE_MANIFEST)
 
 

@@ -31,6 +31,9 @@ def validate(arguments: Namespace) -> int:
             print(f"... and {len(findings) - _MAX_FINDINGS:,} more; --json lists all")
         conclusion = "valid" if verdict else "invalid. Restore or correct what the errors name."
         print(f"{arguments.path} is {conclusion}")
+        if verdict and reading.is_bundle(arguments.path, options):
+            unless = ", except as noted" if findings else ""
+            print(f"Its files match their checksums, and follow from its raw runs{unless}.")
     return 0 if verdict else 1
 
 

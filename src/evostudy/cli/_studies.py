@@ -1,9 +1,10 @@
 """`run`, `status`, `finalize` and `bundle`."""
 
 import sys
+import threading
 from argparse import Namespace
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
@@ -64,11 +65,30 @@ def _progress_bar() -> Iterator[OnCell]:
                 interval = 0.1 if sys.stderr.isatty() else 30
                 bar = tqdm(total=total, unit="cell", mininterval=interval, maxinterval=60)
                 bars.append(closing.enter_context(bar))
+                if sys.stderr.isatty():
+                    closing.enter_context(_every_second(bar.refresh))
             if cell:
                 bars[0].set_description_str(cell.arm.name, refresh=False)
                 bars[0].update()
 
         yield advance
+
+
+@contextmanager
+def _every_second(action: Callable[[], object]) -> Iterator[None]:
+    """Keeps the bar's clock going during a long cell."""
+    over = threading.Event()
+
+    def repeat() -> None:
+        while not over.wait(1):
+            action()
+
+    (thread := threading.Thread(target=repeat, daemon=True)).start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
 
 
 def _report(result: StudyResult, as_json: bool) -> int:

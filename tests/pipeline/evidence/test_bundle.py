@@ -72,6 +72,12 @@ def change_a_digit(content, generator):
     return content[:at] + b"%d" % ((content[at] - 47) % 10) + content[at + 1 :]
 
 
+def test_a_stray_manifest_does_not_stand_in_for_the_bundle(copy):
+    (copy / "run.json").write_text('{"schema_version": 1}')
+    (copy / "runs.csv").write_text("forged")
+    assert "runs.csv" in errors(copy)
+
+
 def test_a_copy_in_a_bucket_is_valid(copy, s3):
     files = open_store(str(copy))
     open_store(**s3).write_many(files.read_many(files.list("")))
