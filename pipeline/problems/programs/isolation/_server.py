@@ -116,6 +116,8 @@ def _clean_environment(given: Mapping[str, str]) -> dict[str, str]:
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},
         # Sums then do not depend on the number of cores, and the server has no threads to lose.
         **{f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD},
+        # A heap in huge pages is quicker to fork.
+        "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
         "LANG": "C.UTF-8",
         "MPLBACKEND": "agg",
         "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",
