@@ -8,10 +8,18 @@ compiled beforehand; `benchmarks.pipeline quickstart` times compilation.
 """
 
 import json
+import os
 import shutil
+import socket
+import subprocess
 import sys
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+import psutil
 
 from benchmarks.commands import EVOSTUDY, measure, write_study
 
@@ -33,11 +41,19 @@ def griewank(x):
 
 def shifted(x):
     return griewank(x + 0.01)
+
+def sample(f, bounds, budget, seed):
+    generator = np.random.default_rng(seed)
+    centre = generator.uniform(*bounds.T)
+    best = f(centre)
+    for _ in range(budget):
+        x = np.clip(centre + generator.normal(0, 0.1, len(centre)) * np.ptp(bounds, 1), *bounds.T)
+        best, centre = min((best, centre), (f(x), x), key=lambda pair: pair[0])
 """
 
 
 def study_of_size(folder: Path, size: int) -> Path:
-    """13 cells and a trajectory of 10 evaluations, times `size`."""
+    """13 cells, a trajectory of 10 evaluations and a job of 3 retries, times `size`."""
     own = {"objective": "model.py:griewank", "final": "model.py:shifted", "lower": -50, "upper": 60}
     write_study(
         folder,
@@ -55,7 +71,59 @@ def study_of_size(folder: Path, size: int) -> Path:
         },
     )
     (folder / "model.py").write_text(MODEL)
+    job = {
+        "schema_version": "fcmaes.job/0.1",
+        "request_key": "timed",
+        "problem": {
+            "id": "benchmark.sphere",
+            "config": {"dimension": 7},
+            "bounds": {"lower": [-3], "upper": [9], "broadcast": True},
+        },
+        "optimizer": {"kind": "de"},
+        "execution": {"seed": 1},
+        "budget": {
+            "retries": 3 * size,
+            "evaluations_per_retry": 7000,
+            "evaluation_limit_mode": "soft",
+            "wall_time_seconds": 600,
+        },
+    }
+    (folder / "job.json").write_text(json.dumps(job))
     return folder
+
+
+def time_ui(folder: Path) -> float:
+    """Until it answers, which it does once the studies have loaded."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    started = time.perf_counter()
+    with subprocess.Popen(
+        [*EVOSTUDY, "ui", "--port", str(port)],
+        cwd=folder,
+        env=os.environ | {"EVOSTUDY_HOME": str(folder / "home")},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as server:
+        try:
+            while server.poll() is None:
+                with suppress(OSError):
+                    build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/server_info")
+                    return time.perf_counter() - started
+                time.sleep(0.05)
+            raise RuntimeError(f"the UI ended with {server.returncode}")
+        finally:
+            with suppress(psutil.Error):
+                for process in psutil.Process(server.pid).children(recursive=True):
+                    with suppress(psutil.Error):
+                        process.kill()
+            server.kill()
+
+
+def time_in_dagster(folder: Path) -> float:
+    """The study's job as the UI and the daemon launch it: in a process that loads every study."""
+    home = {"DAGSTER_HOME": str(folder / "home/dagster"), "DAGSTER_DISABLE_TELEMETRY": "1"}
+    job = ("job", "execute", "-m", "evostudy.assets.definitions", "-j", "timed")
+    return measure(sys.executable, "-m", "dagster", *job, folder=folder, **home).seconds
 
 
 def time_everything(folder: Path) -> dict[str, list[float]]:
@@ -68,6 +136,8 @@ def time_everything(folder: Path) -> dict[str, list[float]]:
 
     twice("--help", "--help")
     twice("list", "list")
+    times["init"] = [measure(*EVOSTUDY, "init", f"new/{n}", folder=folder).seconds for n in "ab"]
+    twice("jobs run", "jobs", "run", "job.json")
     twice("run --dry-run", "run", "study.yaml", "--dry-run")
     twice("run", "run", "study.yaml")
     twice("status", "status", "study.yaml")
@@ -90,10 +160,14 @@ def time_everything(folder: Path) -> dict[str, list[float]]:
         "run_dir_to_etif": f"evostudy.run_dir_to_etif({scaffold_run!r})",
         "validate": f"evostudy.validate({bundle!r})",
         "compare": f"evostudy.compare([{bundle!r}])",
+        "check_optimizer": "import model; evostudy.check_optimizer(model.sample)",
     }
     for name, call in calls.items():
         printed = measure(sys.executable, "-c", TIME_TWICE.format(call=call), folder=folder).printed
         times[f"{name}()"] = [float(line) for line in printed.split()]
+    times["ui"] = [time_ui(folder) for _ in range(2)]
+    shutil.rmtree(folder / "evostudy-results")
+    times["run, in Dagster"] = [time_in_dagster(folder) for _ in range(2)]
     return times
 
 
