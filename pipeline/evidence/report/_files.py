@@ -10,16 +10,18 @@ from pyarrow import parquet
 
 from evostudy.pipeline.evidence._overview import OVERVIEW
 from evostudy.pipeline.evidence._record import StudyRecord
-from evostudy.pipeline.evidence.report._analysis import Analysis
-from evostudy.pipeline.evidence.report._compact import compact_tables
 from evostudy.pipeline.evidence.report._csv import csv_of, table_of
 from evostudy.pipeline.evidence.report._iohprofiler import IohArchive
-from evostudy.pipeline.evidence.report._overview import overview_of
-from evostudy.pipeline.evidence.report._paper import main_table
-from evostudy.pipeline.evidence.report._runs import RunRow
-from evostudy.pipeline.evidence.report._typesetting import as_latex, as_markdown
+from evostudy.pipeline.evidence.report.analysis import Analysis, RunRow
 from evostudy.pipeline.evidence.report.drawing import Studio, chart_data_files
 from evostudy.pipeline.evidence.report.page import render_page
+from evostudy.pipeline.evidence.report.paper import (
+    as_latex,
+    as_markdown,
+    compact_tables,
+    main_table,
+)
+from evostudy.pipeline.evidence.report.wording import overview_of
 from evostudy.pipeline.results import Run
 
 PLOTTING_PACKAGES = ("matplotlib", "numpy", "pillow", "jinja2")

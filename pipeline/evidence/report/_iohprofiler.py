@@ -8,9 +8,16 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from evostudy.pipeline.evidence.report._contest import HYPERVOLUME, OBJECTIVE, Contest, spending
 from evostudy.pipeline.evidence.report._names import FileNames
-from evostudy.pipeline.evidence.report._trial import BEST, EVALUATIONS, Trial
+from evostudy.pipeline.evidence.report.analysis import (
+    BEST,
+    EVALUATIONS,
+    HYPERVOLUME,
+    OBJECTIVE,
+    Contest,
+    Trial,
+    spending,
+)
 
 NO_VALUE = 1e99
 """Stands for a failure, or for nothing feasible yet: the format has no empty value."""

@@ -4,7 +4,8 @@ import pyarrow as pa
 import pytest
 
 import evostudy
-from evostudy.pipeline.evidence.report import _extras, derive_files, redraw_figures
+from evostudy.pipeline.evidence.report import derive_files, redraw_figures
+from evostudy.pipeline.evidence.report.analysis import _extras
 from evostudy.pipeline.evidence.report.drawing import Chart, Layered, chart_data_files
 from evostudy.pipeline.evidence.report.drawing._figures import draw_charts
 from evostudy.pipeline.results import Figure, Layer, Outcome, ResultError, with_extras

@@ -12,12 +12,9 @@ from typing import Any, NamedTuple, get_args
 import jinja2
 import msgspec
 
-from evostudy.pipeline.evidence.report import _verdict as verdict
-from evostudy.pipeline.evidence.report import _wording as wording
-from evostudy.pipeline.evidence.report._analysis import Analysis
-from evostudy.pipeline.evidence.report._charting import RESOURCE_LABELS
-from evostudy.pipeline.evidence.report._findings import Section
+from evostudy.pipeline.evidence.report import wording
 from evostudy.pipeline.evidence.report._numbers import format_number
+from evostudy.pipeline.evidence.report.analysis import RESOURCE_LABELS, Analysis, Section
 from evostudy.pipeline.evidence.report.drawing import COLOURS, Chart, assign_looks
 from evostudy.pipeline.evidence.statistics import RESAMPLES
 
@@ -67,12 +64,12 @@ def render_page(analysis: Analysis, files: Mapping[str, bytes]) -> bytes:
             row for found in featured for row in {row.arm: row for row in found.targets}.values()
         ],
         "model_users": {run.arm for run in analysis.runs if run.model_calls is not None},
-        "controls": verdict.controls(record),
+        "controls": wording.controls(record),
         "looks": assign_looks(list(record.arms)),
         "level": wording.confidence(record.alpha),
-        "search_claims": verdict.search_claims(analysis),
-        "final_claims": verdict.final_claims(analysis),
-        "caveats": [*verdict.caveats(analysis), *verdict.final_caveats(record)],
+        "search_claims": wording.search_claims(analysis),
+        "final_claims": wording.final_claims(analysis),
+        "caveats": [*wording.caveats(analysis), *wording.final_caveats(record)],
         "troubles": _troubles(analysis),
         "tables": [path for path in files if re.fullmatch(r"tables/.*\.csv", path)],
         "lineage_room": Allowance(_LINEAGE_BYTES),
@@ -122,12 +119,12 @@ def _templates() -> jinja2.Environment:
         "COLOURS": COLOURS,
         "RESAMPLES": RESAMPLES,
         "RESOURCE_LABELS": RESOURCE_LABELS,
-        "from_both_sides": verdict.from_both_sides,
+        "from_both_sides": wording.from_both_sides,
     }
     environment.filters |= {
         "number": _number,
         "json": _json,
-        "winners_first": verdict.winners_first,
+        "winners_first": wording.winners_first,
         "values": wording.show_values,
         "share": wording.show_share,
         "percent": wording.percent,

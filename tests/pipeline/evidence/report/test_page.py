@@ -4,7 +4,7 @@ import re
 import pytest
 
 from evostudy.pipeline.evidence._record import FinalRecord, Opening
-from evostudy.pipeline.evidence.report import _analysis
+from evostudy.pipeline.evidence.report.analysis import _study
 from evostudy.pipeline.evidence.report.page import _render
 from tests.pipeline.evidence.report.studies import FAILED, Study, simulated, with_every_section
 
@@ -66,7 +66,7 @@ def test_the_verdict_carries_its_caveats():
 
 
 def test_a_large_study_features_some_problems_and_names_figures_that_do_not_fit(monkeypatch):
-    monkeypatch.setattr(_analysis, "MAX_FEATURED_PROBLEMS", 3)
+    monkeypatch.setattr(_study, "MAX_FEATURED_PROBLEMS", 3)
     study = simulated(2, 6, 2)
     limit = len(study.derive(figures=True)["report.html"]) - 1
     monkeypatch.setattr(_render, "_PAGE_BYTES", limit)

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from evostudy.pipeline.evidence.report._contest import OBJECTIVE, Contest
-from evostudy.pipeline.evidence.report._trial import BEST, Trial
+from evostudy.pipeline.evidence.report.analysis._contest import OBJECTIVE, Contest
+from evostudy.pipeline.evidence.report.analysis._trial import BEST, Trial
 
 Number = TypeVar("Number", int, float)
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evostudy.pipeline.evidence.report._contest import (
+from evostudy.pipeline.evidence.report.analysis._contest import (
     HYPERVOLUME,
     QD_SCORE,
     Contest,
     Metric,
     tally,
 )
-from evostudy.pipeline.evidence.report._trial import Trial
+from evostudy.pipeline.evidence.report.analysis._trial import Trial
 from evostudy.pipeline.evidence.report.drawing import COLOURS
 from evostudy.pipeline.evidence.statistics import Estimate, Floats, median
 

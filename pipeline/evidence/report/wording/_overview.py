@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from itertools import compress, islice
 
 from evostudy.pipeline.evidence._overview import Overview
-from evostudy.pipeline.evidence.report import _verdict as verdict
-from evostudy.pipeline.evidence.report._analysis import Analysis
-from evostudy.pipeline.evidence.report._findings import Findings
-from evostudy.pipeline.evidence.report._wording import (
+from evostudy.pipeline.evidence.report.analysis import Analysis, Findings
+from evostudy.pipeline.evidence.report.wording import _verdict as verdict
+from evostudy.pipeline.evidence.report.wording._values import (
     NOTHING,
     describe_values,
     listed,

@@ -2,9 +2,9 @@
 
 from itertools import compress
 
-from evostudy.pipeline.evidence.report._analysis import Analysis
-from evostudy.pipeline.evidence.report._typesetting import Block, Row, Table
-from evostudy.pipeline.evidence.report._wording import (
+from evostudy.pipeline.evidence.report.analysis import Analysis
+from evostudy.pipeline.evidence.report.paper._typesetting import Block, Row, Table
+from evostudy.pipeline.evidence.report.wording import (
     ResultLine,
     confidence,
     describe_values,

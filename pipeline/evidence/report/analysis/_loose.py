@@ -7,18 +7,22 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from evostudy.pipeline.evidence._record import ArmRecord, CellRecord, ProblemRecord
-from evostudy.pipeline.evidence.report._contest import Contest
 from evostudy.pipeline.evidence.report._csv import table_of
-from evostudy.pipeline.evidence.report._suite import (
+from evostudy.pipeline.evidence.report.analysis._contest import Contest
+from evostudy.pipeline.evidence.report.analysis._suite import (
     PairRow,
     RankRow,
     compare_arms,
     declare_family,
     rank_groups,
 )
-from evostudy.pipeline.evidence.report._summary import SummaryRow, compared_values, summary_rows
-from evostudy.pipeline.evidence.report._targets import target_hits
-from evostudy.pipeline.evidence.report._trial import EVALUATIONS, read_trial
+from evostudy.pipeline.evidence.report.analysis._summary import (
+    SummaryRow,
+    compared_values,
+    summary_rows,
+)
+from evostudy.pipeline.evidence.report.analysis._targets import target_hits
+from evostudy.pipeline.evidence.report.analysis._trial import EVALUATIONS, read_trial
 from evostudy.pipeline.results import Run
 
 _UNDESCRIBED = ProblemRecord(kind="", settings={}, digest="", is_program=False)

@@ -7,9 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evostudy.pipeline.evidence.report._contest import OBJECTIVE, PROXY, Budget, Contest, tally
-from evostudy.pipeline.evidence.report._suite import suite_of
-from evostudy.pipeline.evidence.report._trial import RESOURCES
+from evostudy.pipeline.evidence.report.analysis._contest import (
+    OBJECTIVE,
+    PROXY,
+    Budget,
+    Contest,
+    tally,
+)
+from evostudy.pipeline.evidence.report.analysis._suite import suite_of
+from evostudy.pipeline.evidence.report.analysis._trial import RESOURCES
 from evostudy.pipeline.evidence.statistics import (
     Estimate,
     Floats,

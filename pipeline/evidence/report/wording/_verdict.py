@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evostudy.pipeline.evidence._record import StudyRecord
-from evostudy.pipeline.evidence.report._analysis import Analysis, Standings
-from evostudy.pipeline.evidence.report._suite import Group, PairRow
-from evostudy.pipeline.evidence.report._wording import (
+from evostudy.pipeline.evidence.report.analysis import Analysis, Group, PairRow, Standings
+from evostudy.pipeline.evidence.report.wording._values import (
     NO_RESULT,
     confidence,
     counted,

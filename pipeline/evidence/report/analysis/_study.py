@@ -11,22 +11,22 @@ import numpy as np
 import pyarrow as pa
 
 from evostudy.pipeline.evidence._record import CellRecord, StudyRecord
-from evostudy.pipeline.evidence.report import _suite as suite
-from evostudy.pipeline.evidence.report._charting import ecdf_chart, ranking_chart
-from evostudy.pipeline.evidence.report._contest import Contest
 from evostudy.pipeline.evidence.report._csv import table_of
-from evostudy.pipeline.evidence.report._extras import ExtraEvidence
-from evostudy.pipeline.evidence.report._findings import Findings, examine
-from evostudy.pipeline.evidence.report._fronts import FrontRow
-from evostudy.pipeline.evidence.report._indicators import IndicatorRow
-from evostudy.pipeline.evidence.report._lineage import LineageRow
 from evostudy.pipeline.evidence.report._names import FileNames
-from evostudy.pipeline.evidence.report._runs import CostRow, RunRow, cost_rows
-from evostudy.pipeline.evidence.report._solutions import SolutionRow
-from evostudy.pipeline.evidence.report._summary import SpendRow, SummaryRow
-from evostudy.pipeline.evidence.report._targets import TargetRow
-from evostudy.pipeline.evidence.report._trial import EVALUATIONS, read_trial
-from evostudy.pipeline.evidence.report._winners import SplitRow
+from evostudy.pipeline.evidence.report.analysis import _suite as suite
+from evostudy.pipeline.evidence.report.analysis._charting import ecdf_chart, ranking_chart
+from evostudy.pipeline.evidence.report.analysis._contest import Contest
+from evostudy.pipeline.evidence.report.analysis._extras import ExtraEvidence
+from evostudy.pipeline.evidence.report.analysis._findings import Findings, examine
+from evostudy.pipeline.evidence.report.analysis._fronts import FrontRow
+from evostudy.pipeline.evidence.report.analysis._indicators import IndicatorRow
+from evostudy.pipeline.evidence.report.analysis._lineage import LineageRow
+from evostudy.pipeline.evidence.report.analysis._runs import CostRow, RunRow, cost_rows
+from evostudy.pipeline.evidence.report.analysis._solutions import SolutionRow
+from evostudy.pipeline.evidence.report.analysis._summary import SpendRow, SummaryRow
+from evostudy.pipeline.evidence.report.analysis._targets import TargetRow
+from evostudy.pipeline.evidence.report.analysis._trial import EVALUATIONS, read_trial
+from evostudy.pipeline.evidence.report.analysis._winners import SplitRow
 from evostudy.pipeline.evidence.report.drawing import Chart
 from evostudy.pipeline.results import Run
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evostudy.pipeline.evidence.report._contest import Contest, tally
-from evostudy.pipeline.evidence.report._trial import Trial
+from evostudy.pipeline.evidence.report.analysis._contest import Contest, tally
+from evostudy.pipeline.evidence.report.analysis._trial import Trial
 from evostudy.pipeline.evidence.statistics import Estimate, Floats, median
 
 Splits = dict[str, dict[str, Floats]]

@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evostudy.pipeline.evidence.report._charting import RESOURCE_LABELS
-from evostudy.pipeline.evidence.report._contest import Budget, Scale
-from evostudy.pipeline.evidence.report._findings import Findings
 from evostudy.pipeline.evidence.report._numbers import digits_to_tell_apart, format_number
+from evostudy.pipeline.evidence.report.analysis import RESOURCE_LABELS, Budget, Findings, Scale
 from evostudy.pipeline.evidence.statistics import Estimate
 
 NOTHING = "\N{EN DASH}"

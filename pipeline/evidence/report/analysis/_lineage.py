@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evostudy.pipeline import etif
-from evostudy.pipeline.evidence.report._contest import Contest
+from evostudy.pipeline.evidence.report.analysis._contest import Contest
 from evostudy.pipeline.results import Run
 
 _ROLE = "trajectory"

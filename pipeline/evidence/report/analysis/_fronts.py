@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from evostudy.pipeline.evidence.report._contest import Contest
-from evostudy.pipeline.evidence.report._indicators import best_arms, median_run
-from evostudy.pipeline.evidence.report._trial import Trial, number_columns
+from evostudy.pipeline.evidence.report.analysis._contest import Contest
+from evostudy.pipeline.evidence.report.analysis._indicators import best_arms, median_run
+from evostudy.pipeline.evidence.report.analysis._trial import Trial, number_columns
 from evostudy.pipeline.evidence.report.drawing import Chart, Fronts
 from evostudy.pipeline.evidence.statistics import (
     Floats,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evostudy.pipeline.evidence._record import ProblemRecord
-from evostudy.pipeline.evidence.report._trial import BEST, EVALUATIONS, RESOURCES, Trial
+from evostudy.pipeline.evidence.report.analysis._trial import BEST, EVALUATIONS, RESOURCES, Trial
 from evostudy.pipeline.evidence.statistics import Floats, value_at
 
 DEFAULT_PRECISIONS = [float(f"{10 ** (2 - step / 5):.6g}") for step in range(51)]

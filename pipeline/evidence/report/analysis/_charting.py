@@ -7,11 +7,11 @@ from itertools import combinations
 import numpy as np
 import pyarrow as pa
 
-from evostudy.pipeline.evidence.report._contest import OBJECTIVE, Contest, Metric, progress
 from evostudy.pipeline.evidence.report._csv import table_of
-from evostudy.pipeline.evidence.report._suite import Group, PairRow, RankRow
-from evostudy.pipeline.evidence.report._trial import EVALUATIONS, Trial
-from evostudy.pipeline.evidence.report._winners import Splits
+from evostudy.pipeline.evidence.report.analysis._contest import OBJECTIVE, Contest, Metric, progress
+from evostudy.pipeline.evidence.report.analysis._suite import Group, PairRow, RankRow
+from evostudy.pipeline.evidence.report.analysis._trial import EVALUATIONS, Trial
+from evostudy.pipeline.evidence.report.analysis._winners import Splits
 from evostudy.pipeline.evidence.report.drawing import Chart, Columns, Curves, Ranking, Winners
 from evostudy.pipeline.evidence.statistics import Floats, quartiles, runtime_ecdf
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evostudy.pipeline.evidence.report._contest import tally
+from evostudy.pipeline.evidence.report.analysis._contest import tally
 from evostudy.pipeline.evidence.statistics import (
     Estimate,
     Floats,

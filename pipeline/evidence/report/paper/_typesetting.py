@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import zip_longest
 from typing import NamedTuple
 
-from evostudy.pipeline.evidence.report._wording import NOTHING
+from evostudy.pipeline.evidence.report.wording import NOTHING
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_{}\[\]<>()#+!|~$&:@]")
 _NUMBER = re.compile(r"(-?\d(?:[\d.]|,(?=\d))*)(?:e(-?\d+))?")

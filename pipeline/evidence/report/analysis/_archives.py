@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from evostudy.pipeline.evidence.report._contest import Contest
-from evostudy.pipeline.evidence.report._fronts import column_label
-from evostudy.pipeline.evidence.report._indicators import (
+from evostudy.pipeline.evidence.report._names import FileNames
+from evostudy.pipeline.evidence.report.analysis._contest import Contest
+from evostudy.pipeline.evidence.report.analysis._fronts import column_label
+from evostudy.pipeline.evidence.report.analysis._indicators import (
     IndicatorRow,
     best_arms,
     median_run,
     summarize,
 )
-from evostudy.pipeline.evidence.report._names import FileNames
-from evostudy.pipeline.evidence.report._trial import Trial, number_columns
+from evostudy.pipeline.evidence.report.analysis._trial import Trial, number_columns
 from evostudy.pipeline.evidence.report.drawing import Archive, Chart
 from evostudy.pipeline.evidence.statistics import Floats
 from evostudy.pipeline.results import Column, Manifest

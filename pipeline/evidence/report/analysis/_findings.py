@@ -3,20 +3,20 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from evostudy.pipeline.evidence.report import _charting as charting
-from evostudy.pipeline.evidence.report._archives import archive_charts, retention_rows
-from evostudy.pipeline.evidence.report._contest import PROXY, Budget, Contest, Scale
-from evostudy.pipeline.evidence.report._fronts import FrontRow, ParetoFronts
-from evostudy.pipeline.evidence.report._indicators import (
+from evostudy.pipeline.evidence.report.analysis import _charting as charting
+from evostudy.pipeline.evidence.report.analysis._archives import archive_charts, retention_rows
+from evostudy.pipeline.evidence.report.analysis._contest import PROXY, Budget, Contest, Scale
+from evostudy.pipeline.evidence.report.analysis._fronts import FrontRow, ParetoFronts
+from evostudy.pipeline.evidence.report.analysis._indicators import (
     INDICATORS,
     IndicatorRow,
     arms_that_log,
     indicator_rows,
 )
-from evostudy.pipeline.evidence.report._lineage import LineageRow, lineages
-from evostudy.pipeline.evidence.report._runs import RunRow, run_rows
-from evostudy.pipeline.evidence.report._solutions import SolutionRow, solution_rows
-from evostudy.pipeline.evidence.report._summary import (
+from evostudy.pipeline.evidence.report.analysis._lineage import LineageRow, lineages
+from evostudy.pipeline.evidence.report.analysis._runs import RunRow, run_rows
+from evostudy.pipeline.evidence.report.analysis._solutions import SolutionRow, solution_rows
+from evostudy.pipeline.evidence.report.analysis._summary import (
     SpendRow,
     SummaryRow,
     compared_values,
@@ -24,9 +24,14 @@ from evostudy.pipeline.evidence.report._summary import (
     spenders,
     summary_rows,
 )
-from evostudy.pipeline.evidence.report._targets import TargetRow, target_hits, target_rows
-from evostudy.pipeline.evidence.report._trial import MODEL_RESOURCES
-from evostudy.pipeline.evidence.report._winners import SplitRow, Splits, read_splits, split_rows
+from evostudy.pipeline.evidence.report.analysis._targets import TargetRow, target_hits, target_rows
+from evostudy.pipeline.evidence.report.analysis._trial import MODEL_RESOURCES
+from evostudy.pipeline.evidence.report.analysis._winners import (
+    SplitRow,
+    Splits,
+    read_splits,
+    split_rows,
+)
 from evostudy.pipeline.evidence.report.drawing import Chart
 from evostudy.pipeline.evidence.statistics import Floats
 

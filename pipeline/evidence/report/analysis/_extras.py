@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from evostudy.pipeline.evidence.report._contest import Contest
 from evostudy.pipeline.evidence.report._csv import table_of
 from evostudy.pipeline.evidence.report._names import FileNames
-from evostudy.pipeline.evidence.report._trial import Trial
+from evostudy.pipeline.evidence.report.analysis._contest import Contest
+from evostudy.pipeline.evidence.report.analysis._trial import Trial
 from evostudy.pipeline.evidence.report.drawing import Chart, Layered
 from evostudy.pipeline.results import CELL_COLUMNS, SCHEMA_TABLES, figure_marks
 

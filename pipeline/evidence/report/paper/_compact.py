@@ -8,13 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evostudy.pipeline.evidence.report._analysis import Analysis
-from evostudy.pipeline.evidence.report._findings import Findings
 from evostudy.pipeline.evidence.report._numbers import digits_to_tell_apart
-from evostudy.pipeline.evidence.report._paper import fine_print
-from evostudy.pipeline.evidence.report._suite import Family, suite_of
-from evostudy.pipeline.evidence.report._typesetting import Block, Row, Table
-from evostudy.pipeline.evidence.report._wording import NOTHING, describe_values, show_value
+from evostudy.pipeline.evidence.report.analysis import Analysis, Family, Findings, suite_of
+from evostudy.pipeline.evidence.report.paper._main import fine_print
+from evostudy.pipeline.evidence.report.paper._typesetting import Block, Row, Table
+from evostudy.pipeline.evidence.report.wording import NOTHING, describe_values, show_value
 from evostudy.pipeline.evidence.statistics import compare_pairs
 
 _MAX_COLUMNS = 6

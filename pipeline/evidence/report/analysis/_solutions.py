@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from evostudy.pipeline.evidence.report._contest import OBJECTIVE, Contest
+from evostudy.pipeline.evidence.report.analysis._contest import OBJECTIVE, Contest
 from evostudy.pipeline.results import Winner
 
 
