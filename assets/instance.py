@@ -19,6 +19,8 @@ nux:
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
+run_queue:
+  dequeue_interval_seconds: 1
 """
 _START_SECONDS = 120
 

@@ -15,11 +15,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
 import psutil
+from dagster_graphql import DagsterGraphQLClient
 
 from benchmarks.commands import EVOSTUDY, measure, write_study
 
@@ -92,38 +93,41 @@ def study_of_size(folder: Path, size: int) -> Path:
     return folder
 
 
-def time_ui(folder: Path) -> float:
-    """Until it answers, which it does once the studies have loaded."""
+def time_ui(folder: Path) -> tuple[float, float]:
+    """Until it answers, and then from launching the study's job until that has succeeded."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    started = time.perf_counter()
-    with subprocess.Popen(
+    began = time.perf_counter()
+    server = psutil.Popen(
         [*EVOSTUDY, "ui", "--port", str(port)],
         cwd=folder,
         env=os.environ | {"EVOSTUDY_HOME": str(folder / "home")},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-    ) as server:
-        try:
-            while server.poll() is None:
-                with suppress(OSError):
-                    build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/server_info")
-                    return time.perf_counter() - started
-                time.sleep(0.05)
-            raise RuntimeError(f"the UI ended with {server.returncode}")
-        finally:
+    )
+    try:
+        wait_for(lambda: server.poll() is not None or is_listening(port))
+        answered = time.perf_counter()
+        client = DagsterGraphQLClient("127.0.0.1", port)
+        run = client.submit_job_execution("timed")
+        wait_for(lambda: client.get_run_status(run).value in ("SUCCESS", "FAILURE"))
+        assert client.get_run_status(run).value == "SUCCESS"
+        return answered - began, time.perf_counter() - answered
+    finally:
+        for process in [*server.children(recursive=True), server]:
             with suppress(psutil.Error):
-                for process in psutil.Process(server.pid).children(recursive=True):
-                    with suppress(psutil.Error):
-                        process.kill()
-            server.kill()
+                process.kill()
+        server.wait()
 
 
-def time_in_dagster(folder: Path) -> float:
-    """The study's job as the UI and the daemon launch it: in a process that loads every study."""
-    home = {"DAGSTER_HOME": str(folder / "home/dagster"), "DAGSTER_DISABLE_TELEMETRY": "1"}
-    job = ("job", "execute", "-m", "evostudy.assets.definitions", "-j", "timed")
-    return measure(sys.executable, "-m", "dagster", *job, folder=folder, **home).seconds
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def wait_for(condition: Callable[[], bool]) -> None:
+    while not condition():
+        time.sleep(0.25)
 
 
 def time_everything(folder: Path) -> dict[str, list[float]]:
@@ -165,9 +169,10 @@ def time_everything(folder: Path) -> dict[str, list[float]]:
     for name, call in calls.items():
         printed = measure(sys.executable, "-c", TIME_TWICE.format(call=call), folder=folder).printed
         times[f"{name}()"] = [float(line) for line in printed.split()]
-    times["ui"] = [time_ui(folder) for _ in range(2)]
     shutil.rmtree(folder / "evostudy-results")
-    times["run, in Dagster"] = [time_in_dagster(folder) for _ in range(2)]
+    times["ui"], times["run, from the UI"] = map(
+        list, zip(time_ui(folder), time_ui(folder), strict=True)
+    )
     return times
 
 

@@ -103,9 +103,13 @@ def definition_digest(root: Path, reference: str) -> str | None:
 
 def parse_module(file: Path) -> ast.Module:
     """The syntax tree of a Python file; empty if it has none, which running it will report."""
+    return _parse(file.read_bytes())
+
+
+def _parse(source: bytes) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(file.read_bytes())
+            return ast.parse(source)
     except _NO_PYTHON:
         return ast.Module([], [])
 
@@ -153,17 +157,22 @@ def _hash_version(path: Path, *_version: int) -> str:
 
 
 def _imported_files(file: Path, folders: list[Path]) -> Iterator[Path]:
-    for node in ast.walk(parse_module(file)):
+    for level, module in _imports(file.read_bytes()):
+        for base in file.parents[level - 1 : level] if level else folders:
+            yield from _module_files(base, module)
+
+
+@lru_cache(maxsize=1024)
+def _imports(source: bytes) -> set[tuple[int, str]]:
+    """Each module that it may import, with the count of leading dots."""
+    found = set()
+    for node in ast.walk(_parse(source)):
         if isinstance(node, ast.Import):
-            bases, modules = folders, [alias.name for alias in node.names]
+            found |= {(0, alias.name) for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
-            bases = list(file.parents[node.level - 1 : node.level]) if node.level else folders
-            modules = [f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names]
-        else:
-            continue
-        for base in bases:
-            for module in modules:
-                yield from _module_files(base, module)
+            names = (f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names)
+            found |= {(node.level, name) for name in names}
+    return found
 
 
 def _module_files(base: Path, module: str) -> Iterator[Path]:
