@@ -1,7 +1,7 @@
 """Numbers rounded for reading. The CSV files keep every digit."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 _MOST_DIGITS = 12
 
@@ -23,3 +23,10 @@ def digits_to_tell_apart(values: Iterable[float], fewest: int = 4) -> int:
     distinct = {value for value in values if math.isfinite(value)}
     choices = range(fewest, _MOST_DIGITS + 1)
     return max(choices, key=lambda digits: len({f"{value:.{digits}g}" for value in distinct}))
+
+
+def lowest_as_shown(values: Mapping[str, float]) -> set[str]:
+    """The keys of the lowest value, as far as digits can show it; none if all look the same."""
+    shown = {key: float(f"{value:.{_MOST_DIGITS}g}") for key, value in values.items()}
+    distinct = sorted(set(shown.values()))
+    return {key for key, value in shown.items() if len(distinct) > 1 and value == distinct[0]}

@@ -5,7 +5,13 @@ from typing import Literal
 
 from evostudy.pipeline.evidence.report.analysis import _charting as charting
 from evostudy.pipeline.evidence.report.analysis._archives import archive_charts, retention_rows
-from evostudy.pipeline.evidence.report.analysis._contest import PROXY, Budget, Contest, Scale
+from evostudy.pipeline.evidence.report.analysis._contest import (
+    DEFAULT_PRECISIONS,
+    PROXY,
+    Budget,
+    Contest,
+    Scale,
+)
 from evostudy.pipeline.evidence.report.analysis._fronts import FrontRow, ParetoFronts
 from evostudy.pipeline.evidence.report.analysis._indicators import (
     INDICATORS,
@@ -69,6 +75,12 @@ class Findings:
     @property
     def ranks(self) -> dict[str, float | None]:
         return {row.arm: row.rank for row in self.summary}
+
+    @property
+    def floor(self) -> float:
+        """`good_enough` less any known optimum, without the rounding of that subtraction."""
+        optimum, precision = self.scale.optimum or 0, DEFAULT_PRECISIONS[-1]
+        return precision if self.good_enough == optimum + precision else self.good_enough - optimum
 
 
 def examine(contest: Contest, alpha: float, stem: str | None) -> Findings:

@@ -2,20 +2,23 @@
 
 import math
 import re
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from evostudy.pipeline.evidence.report._numbers import digits_to_tell_apart
-from evostudy.pipeline.evidence.report.analysis import Analysis, Family, Findings, suite_of
+from evostudy.pipeline.evidence.report._numbers import digits_to_tell_apart, lowest_as_shown
+from evostudy.pipeline.evidence.report.analysis import Analysis, Family, Findings, Group, suite_of
 from evostudy.pipeline.evidence.report.paper._main import fine_print
 from evostudy.pipeline.evidence.report.paper._typesetting import Block, Row, Table
-from evostudy.pipeline.evidence.report.wording import NOTHING, describe_values, show_value
+from evostudy.pipeline.evidence.report.wording import counted, describe_values, show_value
 from evostudy.pipeline.evidence.statistics import compare_pairs
 
 _MAX_COLUMNS = 6
+_BOUND_DIGITS = 10
 _INSTANCE = re.compile(r"_i\d+(?=(?:_d\d+)?(?:\[|$))")
 _MARKS = {"better": "⊕", "worse": "⊖", "inconclusive": ""}
 
@@ -31,37 +34,62 @@ class _Line(NamedTuple):
 
 
 def compact_tables(analysis: Analysis) -> Iterator[Table]:
-    """One table, or several if the arms would not fit across a page."""
-    arms, pairs = analysis.family.arms, analysis.family.pairs
-    reference = pairs[0][0] if pairs else 0
-    rivals = [(b if a == reference else a, reference) for a, b in pairs if reference in (a, b)]
-    lines = list(_lines(analysis, analysis.family._replace(pairs=rivals)))
-    caption = f"Median of the best feasible value at a common budget. {fine_print(analysis)}"
-    if len(lines) < len(analysis.problems):
-        caption += " The instances of a BBOB function are pooled."
-    if pairs:
-        caption += (
-            f" ⊕ or ⊖ marks an arm that is better or worse than {arms[reference]} in that "
-            f"row, by an exploratory rank-sum test at the level {analysis.record.alpha:g}, with "
-            "Holm's correction within the row."
-        )
-    for part in np.array_split(np.arange(len(arms)), math.ceil(len(arms) / _MAX_COLUMNS)):
-        shown = [arms[place] for place in part]
-        rows = defaultdict(list)
-        for line in lines:
-            if line.medians.keys() & shown:
+    """One for the problems that have the same arms, or several if those would not fit a page."""
+    for group in analysis.search.groups:
+        ranks = {row.arm: f"{row.mean_rank.value:.2f}" for row in group.ranking}
+        arms = [arm for arm in analysis.family.arms if arm in ranks]
+        family = _against_reference(analysis.family, arms)
+        lines = list(_lines(analysis, group, family))
+        caption = _caption(analysis, family, is_pooled=len(lines) < len(group.problems))
+        parts = np.array_split(np.arange(len(arms)), math.ceil(len(arms) / _MAX_COLUMNS))
+        for number, part in enumerate(parts, 1):
+            shown = [arms[place] for place in part]
+            rows = defaultdict(list)
+            for line in lines:
                 rows[line.meaning].append(_row(line, shown))
-        blocks = [Block("Median", meaning, alike) for meaning, alike in rows.items()]
-        yield Table(caption, ["Problem", *shown], [*blocks, *_rank_block(analysis, shown)])
+            blocks = [Block("Median", meaning, alike) for meaning, alike in rows.items()]
+            if len(arms) > 1:
+                overall = Row(group.label, [ranks[arm] for arm in shown])
+                blocks.append(Block("Mean rank", "1 is best", [overall]))
+            continued = f"Part {number} of {len(parts)}. " * (len(parts) > 1)
+            yield Table(continued + caption, ["Problem", *shown], blocks)
 
 
-def _lines(analysis: Analysis, family: Family) -> Iterator[_Line]:
+def _against_reference(declared: Family, arms: list[str]) -> Family:
+    """Among `arms`, the comparisons of the one that is declared most. It is second in each."""
+    places = {declared.arms.index(arm): place for place, arm in enumerate(arms)}
+    pairs = [(places[a], places[b]) for a, b in declared.pairs if a in places and b in places]
+    reference = statistics.mode(chain(*pairs)) if pairs else 0
+    rivals = [(b if a == reference else a, reference) for a, b in pairs if reference in (a, b)]
+    return Family(arms, rivals, declared.alpha)
+
+
+def _caption(analysis: Analysis, family: Family, is_pooled: bool) -> str:
+    caption = (
+        f"Median over {counted(len(analysis.record.seeds), 'seed')} of the best feasible value at "
+        f"a common budget. {fine_print(analysis)}"
+        + " The instances of a BBOB function are pooled."
+        * is_pooled
+    )
+    if not family.pairs:
+        return caption
+    tested = set(chain(*family.pairs))
+    untested = [arm for place, arm in enumerate(family.arms) if place not in tested]
+    return (
+        f"{caption} ⊕ or ⊖ marks an arm that is better or worse than "
+        f"{family.arms[family.pairs[0][1]]} in that row, by an exploratory rank-sum test at the "
+        f"level {family.alpha:g}, with Holm's correction within the row. No mark does not mean "
+        "a tie." + f" Not tested: {', '.join(untested)}." * bool(untested)
+    )
+
+
+def _lines(analysis: Analysis, group: Group, family: Family) -> Iterator[_Line]:
     pools: dict[tuple[object, ...], list[Findings]] = defaultdict(list)
-    for name, found in analysis.problems.items():
-        problem = analysis.record.problems[name]
+    for name in group.problems:
+        problem, found = analysis.record.problems[name], analysis.problems[name]
         pooled = _INSTANCE.sub("", name) if problem.kind == "bbob" else name
         same = (problem.settings.get(key) for key in ("function", "dimension"))
-        pools[pooled, found.budget, *found.values, *map(repr, same)].append(found)
+        pools[pooled, found.budget, found.scale.label, found.floor, *map(repr, same)].append(found)
     for (label, *_), members in pools.items():
         first, *others = members
         name = str(label) if others else first.name
@@ -70,17 +98,15 @@ def _lines(analysis: Analysis, family: Family) -> Iterator[_Line]:
 
 def _medians(members: list[Findings]) -> tuple[dict[str, str], set[str]]:
     """Each arm's as text, and the best arms. Values that tie in ranks and tests look the same."""
-    sign = members[0].scale.sign
-    floor = max(found.good_enough - (found.scale.optimum or 0) for found in members)
+    sign, floor = members[0].scale.sign, members[0].floor
     medians = {arm: max(_median(members, arm), floor) for arm in members[0].values}
     digits = digits_to_tell_apart(medians.values(), fewest=3)
-    bound = "≤ " if sign > 0 else "≥ "
+    bound = f"{'≤' if sign > 0 else '≥'} {show_value(sign * floor, _BOUND_DIGITS)}"
     texts = {
-        arm: bound * (value == floor) + show_value(sign * value, digits)
+        arm: bound if value == floor else show_value(sign * value, digits)
         for arm, value in medians.items()
     }
-    lowest = min(medians.values()) if len(set(medians.values())) > 1 else None
-    return texts, {arm for arm, value in medians.items() if value == lowest}
+    return texts, lowest_as_shown(medians)
 
 
 def _median(members: list[Findings], arm: str) -> float:
@@ -106,16 +132,7 @@ def _marks(members: list[Findings], family: Family) -> dict[str, str]:
 def _row(line: _Line, arms: list[str]) -> Row:
     return Row(
         line.name,
-        [line.medians.get(arm, NOTHING) for arm in arms],
+        [line.medians[arm] for arm in arms],
         bold=tuple(at for at, arm in enumerate(arms) if arm in line.best),
         marks=tuple(line.marks.get(arm, "") for arm in arms),
     )
-
-
-def _rank_block(analysis: Analysis, arms: list[str]) -> list[Block]:
-    rows = []
-    for group in analysis.search.contested:
-        ranks = {row.arm: f"{row.mean_rank.value:.2f}" for row in group.ranking}
-        if ranks.keys() & arms:
-            rows.append(Row(group.label, [ranks.get(arm, NOTHING) for arm in arms]))
-    return [Block("Mean rank", "1 is best", rows)] if rows else []

@@ -2,12 +2,13 @@
 
 from itertools import compress
 
-from evostudy.pipeline.evidence.report.analysis import Analysis
+from evostudy.pipeline.evidence.report.analysis import Analysis, Findings
 from evostudy.pipeline.evidence.report.paper._typesetting import Block, Row, Table
 from evostudy.pipeline.evidence.report.wording import (
     ResultLine,
     confidence,
     describe_values,
+    describe_winners,
     result_lines,
 )
 
@@ -22,7 +23,7 @@ def main_table(analysis: Analysis) -> Table:
         "intervals." + " Success is reaching the hardest target." * wanted[4]
     )
     blocks = [
-        Block(found.name, describe_values(found), [_row(at, wanted) for at in result_lines(found)])
+        Block(found.name, _meaning(found), [_row(at, wanted) for at in result_lines(found)])
         for found in problems
     ]
     headings = ["Arm", *compress(_HEADINGS, wanted)]
@@ -38,6 +39,11 @@ def fine_print(analysis: Analysis) -> str:
         * any(found.is_by_proxy for found in analysis.problems.values())
         + " Some planned runs are missing, so this is partial." * analysis.record.partial
     )
+
+
+def _meaning(found: Findings) -> str:
+    final = describe_winners(found) if found.finals else None
+    return describe_values(found) + (f"; final test: {final}" if final else "")
 
 
 def _row(line: ResultLine, wanted: list[bool]) -> Row:

@@ -10,11 +10,14 @@ from evostudy.pipeline.evidence.report.wording import NOTHING
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_{}\[\]<>()#+!|~$&:@]")
 _NUMBER = re.compile(r"(-?\d(?:[\d.]|,(?=\d))*)(?:e(-?\d+))?")
-# pdfLaTeX refuses these in text, and arms have names such as (μ,λ)-ES. It has no omicron.
+# pdfLaTeX refuses these in text, and arms have names such as (μ,λ)-ES. It has no omicron, and no
+# capitals that look like Latin ones.
 _GREEK = {
-    letter: "$\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda") + "$"
-    for letter in "αβγδεζηθικλμνξπρστυφχψω"
+    letter: f"$\\{name.title() if letter.isupper() else name}$"
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+    for name in [unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")]
 } | {"\N{MICRO SIGN}": r"$\mu$"}
+_LIGATURE = re.compile(r"([-,])(?=\1)")
 _LATEX_SPECIAL = str.maketrans(
     {letter: rf"\{letter}" for letter in "&%$#_{}"}
     | {letter: f"{{{letter}}}" for letter in "[]*"}
@@ -30,7 +33,7 @@ _LATEX_SPECIAL = str.maketrans(
         "≥": r"$\ge$",
         "⊕": r"$\oplus$",
         "⊖": r"$\ominus$",
-        NOTHING: "--",
+        NOTHING: r"\textendash{}",
     }
 )
 
@@ -77,7 +80,7 @@ def as_latex(tables: Iterable[Table]) -> bytes:
         lines += [
             r"{\footnotesize\setlength{\tabcolsep}{6pt}",
             # A table that is wider than the text reaches into both margins alike.
-            r"\setlength{\LTleft}{-3cm plus 1fill}\setlength{\LTright}{\LTleft}",
+            r"\setlength{\LTleft}{-4cm plus 1fill}\setlength{\LTright}{\LTleft}",
             rf"\begin{{longtable}}{{l{'r' * (len(headings) - 1)}}}",
             rf"\caption{{{_latex(caption)}}} \\",
             *[*head, r"\endfirsthead", *head, r"\endhead"],
@@ -114,7 +117,7 @@ def _bold(latex: str) -> str:
 
 
 def _latex(text: str) -> str:
-    return " ".join(text.split()).translate(_LATEX_SPECIAL)
+    return _LIGATURE.sub(r"\1{}", " ".join(text.split()).translate(_LATEX_SPECIAL))
 
 
 def _latex_numbers(text: str) -> str:

@@ -11,9 +11,9 @@ from evostudy.pipeline.evidence.report.wording import _verdict as verdict
 from evostudy.pipeline.evidence.report.wording._values import (
     NOTHING,
     describe_values,
+    describe_winners,
     listed,
     result_lines,
-    show_values,
 )
 
 _MAX_ROWS = 40
@@ -23,28 +23,35 @@ _RANKING = ("problems", "arm", "runs", "failures", "mean rank")
 
 
 def overview_of(analysis: Analysis) -> Overview:
-    problems = analysis.problems.values()
-    meanings = defaultdict(list)
-    if sum(len(found.summary) for found in problems) <= _MAX_ROWS:
-        headings, rows = list(_RESULTS), analysis.gather(_results)
-        for found in problems:
-            meanings[describe_values(found)].append(found.name)
+    if sum(len(found.summary) for found in analysis.problems.values()) <= _MAX_ROWS:
+        headings, rows, legend = list(_RESULTS), analysis.gather(_results), _legend(analysis)
     else:
-        headings, rows = list(_RANKING), list(islice(_ranking(analysis), _MAX_ROWS))
+        headings, rows, legend = list(_RANKING), list(_ranking(analysis)), []
+    if len(rows) > _MAX_ROWS:
+        legend = [f"The first {_MAX_ROWS} of {len(rows):,} rows; all are in tables/ranking.csv."]
     filled = [set(column) != {NOTHING} for column in zip(*rows, strict=True)]
     claims = verdict.search_claims(analysis) + verdict.final_claims(analysis)
     return Overview(
         verdict=[claim.headline for claim in claims],
         caveats=list(verdict.caveats(analysis)),
         headings=list(compress(headings, filled)),
-        rows=[list(compress(row, filled)) for row in rows],
-        legend=[f"Median on {listed(names, 3)}: {text}." for text, names in meanings.items()],
+        rows=[list(compress(row, filled)) for row in rows[:_MAX_ROWS]],
+        legend=legend,
         solutions=list(islice(_solutions(analysis), _MAX_SOLUTIONS)),
     )
 
 
+def _legend(analysis: Analysis) -> list[str]:
+    problems_of = defaultdict(list)
+    for name, found in analysis.problems.items():
+        if found.is_ranked:
+            problems_of["Median", describe_values(found)].append(name)
+        if found.splits and (meaning := describe_winners(found)):
+            problems_of["Validation and final values", meaning].append(name)
+    return [f"{what} on {listed(names, 3)}: {text}." for (what, text), names in problems_of.items()]
+
+
 def _results(found: Findings) -> Iterator[list[str]]:
-    held_out = {row.arm: show_values(row.validation, found.winner_scale) for row in found.splits}
     for line in result_lines(found):
         rank = found.ranks[line.arm]
         yield [
@@ -54,7 +61,7 @@ def _results(found: Findings) -> Iterator[list[str]]:
             str(line.failures),
             line.median.value,
             NOTHING if rank is None else f"{rank:.2f}",
-            held_out[line.arm].value if line.arm in held_out else NOTHING,
+            line.validation.value,
             line.final.value,
         ]
 
@@ -73,4 +80,5 @@ def _solutions(analysis: Analysis) -> Iterator[str]:
             best = found.solutions[0]
             point = textwrap.shorten(best.solution[:400], 200, placeholder=" …")
             shown = "the report has its source" if problem.is_program else point
-            yield f"Best on {name}, by {best.arm} with seed {best.seed}: {shown}"
+            where = name + verdict.UNEQUAL * found.has_unequal_budgets
+            yield f"Best on {where}, by {best.arm} with seed {best.seed}: {shown}"

@@ -6,7 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evostudy.pipeline.evidence.report._numbers import digits_to_tell_apart, format_number
+from evostudy.pipeline.evidence.report._numbers import (
+    digits_to_tell_apart,
+    format_number,
+    lowest_as_shown,
+)
 from evostudy.pipeline.evidence.report.analysis import RESOURCE_LABELS, Budget, Findings, Scale
 from evostudy.pipeline.evidence.statistics import Estimate
 
@@ -34,29 +38,40 @@ class ResultLine(NamedTuple):
     median: Shown
     iqm: Shown
     success: Shown
+    train: Shown
+    validation: Shown
     final: Shown
 
 
 def result_lines(found: Findings) -> Iterator[ResultLine]:
     compared = (row for row in found.summary if row.arm in found.values)
-    medians = {row.arm: max(row.median.value, found.good_enough) for row in compared}
-    digits = digits_to_tell_apart(found.scale.show(np.array([*medians.values()])).tolist())
-    finals = {row.arm: row.final for row in found.splits}
-    best = min(medians.values()) if len(set(medians.values())) > 1 else math.nan
+    optimum = found.scale.optimum or 0
+    medians = {row.arm: max(row.median.value - optimum, found.floor) for row in compared}
+    digits, best = digits_to_tell_apart(medians.values()), lowest_as_shown(medians)
+    train, validation, final = (_winners(found, at) for at in ("train", "validation", "final"))
     for row in found.summary:
         if row.excluded and not row.scored:
             continue
         yield ResultLine(
             arm=row.arm,
             excluded=row.excluded,
-            is_best=medians.get(row.arm) == best,
+            is_best=row.arm in best,
             runs=str(row.runs) if row.scored == row.runs else f"{row.scored} of {row.runs}",
             failures=row.failures,
             median=show_values(row.median, found.scale, digits),
             iqm=show_values(row.iqm, found.scale, digits),
             success=show_share(row.success_rate),
-            final=show_values(finals.get(row.arm, Estimate()), found.winner_scale),
+            train=train.get(row.arm, Shown(NOTHING)),
+            validation=validation.get(row.arm, Shown(NOTHING)),
+            final=final.get(row.arm, Shown(NOTHING)),
         )
+
+
+def _winners(found: Findings, split: str) -> dict[str, Shown]:
+    """Each arm's median winner on one kind of data."""
+    medians: dict[str, Estimate] = {row.arm: getattr(row, split) for row in found.splits}
+    digits = digits_to_tell_apart(median.value for median in medians.values())
+    return {arm: show_values(median, found.winner_scale, digits) for arm, median in medians.items()}
 
 
 def show_values(estimate: Estimate, scale: Scale | None = None, digits: int = 4) -> Shown:
@@ -108,6 +123,13 @@ def describe_scale(scale: Scale) -> str:
 def describe_values(found: Findings) -> str:
     """Such as "score, higher is better, at 100 evaluations"."""
     return f"{describe_scale(found.scale)}, at {describe_budget(found.budget)}"
+
+
+def describe_winners(found: Findings) -> str | None:
+    """The same for validation and final values; None if they read as the medians do."""
+    if found.has_unequal_budgets:
+        return f"{describe_scale(found.winner_scale)}, at each arm's own budget"
+    return None if found.winner_scale == found.scale else describe_scale(found.winner_scale)
 
 
 def counted(count: int, noun: str) -> str:

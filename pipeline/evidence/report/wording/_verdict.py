@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evostudy.pipeline.evidence._record import StudyRecord
-from evostudy.pipeline.evidence.report.analysis import Analysis, Group, PairRow, Standings
+from evostudy.pipeline.evidence.report.analysis import Analysis, Findings, Group, PairRow, Standings
 from evostudy.pipeline.evidence.report.wording._values import (
     NO_RESULT,
     confidence,
@@ -17,6 +17,8 @@ from evostudy.pipeline.evidence.report.wording._values import (
     result_lines,
 )
 from evostudy.pipeline.evidence.statistics import Estimate, seeds_needed
+
+UNEQUAL = " (at unequal budgets)"
 
 _MAX_CLAIMS = 3
 _OPPOSITE = {"better": "worse", "worse": "better"}
@@ -40,10 +42,13 @@ def search_claims(analysis: Analysis) -> list[Claim]:
 
 
 def final_claims(analysis: Analysis) -> list[Claim]:
-    return [
-        _claim(analysis, analysis.final, group, f"in the final test {group.place}")
-        for group in analysis.final.contested[:_MAX_CLAIMS]
-    ]
+    """Winners come from whole runs, so no common budget evens these out."""
+    claims = []
+    for group in analysis.final.contested[:_MAX_CLAIMS]:
+        is_unequal = any(analysis.problems[name].has_unequal_budgets for name in group.problems)
+        where = f"in the final test {group.place}" + UNEQUAL * is_unequal
+        claims.append(_claim(analysis, analysis.final, group, where))
+    return claims
 
 
 def caveats(analysis: Analysis) -> Iterator[str]:
@@ -66,6 +71,13 @@ def caveats(analysis: Analysis) -> Iterator[str]:
     if unequal := [found for found in problems if found.has_unequal_budgets]:
         places = [f"{found.name} ({describe_budget(found.budget)})" for found in unequal]
         yield f"Budgets differ, so arms are compared at the smallest: {listed(places, 3)}."
+        if any(found.splits or found.solutions for found in unequal):
+            yield "Best solutions, and any validation and final values, come from whole runs."
+    if unreachable := [found.name for found in problems if _has_unreachable_target(found)]:
+        yield (
+            f"On {listed(unreachable, 3)} a declared target lies below the optimum. Targets are "
+            "objective values, not distances."
+        )
     if unranked := [found.name for found in problems if not found.is_ranked]:
         yield f"Nothing is ranked on {listed(unranked)}, for lack of a declared reference point."
     if mixed := [found.name for found in problems if found.is_mixed]:
@@ -87,16 +99,16 @@ def caveats(analysis: Analysis) -> Iterator[str]:
             f"No language model is behind {listed(without_model)}: "
             "the mutator, a control, makes seeded edits."
         )
+    if (openings := max((opening.number for opening in record.final.openings), default=0)) > 1:
+        yield f"The final data has been opened {openings} times, so its scores may be optimistic."
 
 
 def final_caveats(record: StudyRecord) -> Iterator[str]:
-    """The same about the final test."""
+    """The state of the final test, if it is not the one that a reader would assume."""
     protocols = {opening.protocol_digest for opening in record.final.openings}
     has_changed = record.final.state == "done" and record.protocol_digest not in protocols
     if has_changed or record.final.state in ("unopened", "withheld"):
         yield record.final.explanation
-    if (openings := max((opening.number for opening in record.final.openings), default=0)) > 1:
-        yield f"The final data has been opened {openings} times, so its scores may be optimistic."
 
 
 def controls(record: StudyRecord) -> list[str]:
@@ -120,6 +132,11 @@ def winners_first(pairs: list[PairRow]) -> list[PairRow]:
 
 def from_both_sides(pairs: list[PairRow]) -> dict[tuple[str, str], PairRow]:
     return {(row.arm, row.other): row for pair in pairs for row in (pair, _turned(pair))}
+
+
+def _has_unreachable_target(found: Findings) -> bool:
+    optimum = found.scale.optimum
+    return optimum is not None and any(row.target < optimum for row in found.targets)
 
 
 def _claim(analysis: Analysis, standings: Standings, group: Group, where: str) -> Claim:

@@ -83,6 +83,58 @@ def test_many_arms_get_several_compact_tables():
     ]
 
 
+def compact_lines(study):
+    return study.derive()["tables/compact.md"].decode().splitlines()
+
+
+def test_arms_on_other_problems_get_a_table_and_a_reference_of_their_own():
+    study = Study().add("de", "f", 1).add("cma", "f", 2)
+    lines = compact_lines(study.add("mode", "g", 1, 2, 3, 4).add("nsga", "g", 5, 6, 7, 8))
+    assert "| Problem | mode | nsga |" in lines
+    assert "| g | **2.5** | 6.5 ⊖ |" in lines
+    captions = [line for line in lines if line.startswith("Median over 4 seeds")]
+    assert [line.split("worse than ")[1].split()[0] for line in captions] == ["de", "mode"]
+
+
+def test_the_reference_is_the_arm_declared_most_and_untested_arms_are_named():
+    study = Study(comparisons=[("a", "mine"), ("b", "mine")])
+    for arm, start in {"a": 10, "b": 20, "c": 30, "mine": 0}.items():
+        study.add(arm, "f", *range(start, start + 5))
+    lines = compact_lines(study)
+    assert "| f | 12 ⊖ | 22 ⊖ | 32 | **2** |" in lines
+    assert "worse than mine" in lines[0]
+    assert lines[0].endswith(r"Not tested\: c.")
+
+
+def test_a_study_of_excluded_arms_has_an_empty_compact_table():
+    assert compact_lines(Study().arm("old", "superseded").add("old", "f", 1)) == [""]
+
+
+def test_a_bound_is_not_rounded():
+    study = Study().problem("pack", is_program=True)
+    for arm, score in {"a": 3, "b": 1, "c": 2}.items():
+        study.arm(arm, evaluations=100, target=2.636).add(arm, "pack", -score)
+    assert "| pack | **≥ 2.636** | 1 | 2 |" in compact_lines(study)
+    study = Study()
+    for arm, distance in {"a": 0, "b": 0.99495906, "c": 0.99495907}.items():
+        study.add(arm, "f", ending_at(distance - 462.09, optimum=-462.09))
+    assert "| f | **≤ 1e-8** | 0.99495906 | 0.99495907 |" in compact_lines(study)
+
+
+def test_instances_that_stop_at_different_distances_are_not_pooled():
+    study = Study().arm("a", evaluations=100, target=0)
+    for instance, optimum in (1, -200), (2, 79):
+        study.problem(f"f_i{instance}", kind="bbob", function=1, instance=instance)
+        study.add("a", f"f_i{instance}", ending_at(optimum + 3, optimum=optimum))
+    assert compact_lines(study)[-2:] == [r"| f\_i1 | ≤ 200 |", r"| f\_i2 | 3 |"]
+
+
+def test_medians_that_look_the_same_are_bold_alike():
+    files = Study().add("a", "f", 0.5).add("b", "f", 0.5 + 1e-15).add("c", "f", 2).derive()
+    assert files["tables/compact.md"].count(b"**0.5**") == 2
+    assert files["tables/main.md"].count(b"**0.5**") == 2
+
+
 def test_close_medians_get_enough_digits_to_differ():
     table = Study().add("a", "f", 79.48001).add("b", "f", 79.48002).derive()["tables/main.md"]
     assert b"**79.48001**" in table
@@ -94,9 +146,13 @@ def test_latex_escapes_names_and_sets_numbers_as_mathematics():
     assert r"{[}a{]}\_\&\textbackslash{}input\{x\} & $1$ & $0$ & $-1.5{\cdot}10^{-7}$ &" in table
 
 
+def test_latex_keeps_hyphens_apart_and_sets_greek_capitals():
+    assert rb"$\Delta$-{}-de & " in Study().add("Δ--de", "f", 1).derive()["tables/main.tex"]
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_table_compiles(tmp_path):
-    files = with_every_section(tmp_path, r"[1]*_&%$#{~^\relax<>|(μλ,λ)").derive()
+    files = with_every_section(tmp_path, r"[1]*_&%$#{~^\relax<>|(μλ,λ)ΔΛΩ--").derive()
     tables = files["tables/main.tex"], files["tables/compact.tex"], suite()["tables/compact.tex"]
     (tmp_path / "main.tex").write_bytes(b"".join(tables))
     paper = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}\input{main}"
