@@ -18,7 +18,7 @@ from evostudy.native.compiling import Floats
 from evostudy.pipeline.optimizers._crew_member import Brief, Reply, Task, serve
 from evostudy.pipeline.optimizers.retry import Retry, RetryPlan
 from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
-from evostudy.pipeline.user_code import note_module
+from evostudy.pipeline.user_code import note_inputs
 
 _TASK_SECONDS = 0.02
 """Long enough to hide a message's cost, and short enough to balance the load."""
@@ -56,8 +56,7 @@ class Crew:
         try:
             for connection in self._members if error_type is None else ():
                 connection.send(None)
-                for name in self._receive(connection).unwrap():
-                    note_module(self._brief.root / name)  # What a member read, this run read.
+                note_inputs(self._receive(connection).unwrap())
         finally:
             self._disband()
 

@@ -16,7 +16,7 @@ from evostudy.pipeline.optimizers.retry import RetryPlan
 from evostudy.pipeline.problems.numeric import NumericProblem
 from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 from evostudy.pipeline.problems.numeric.user_functions import is_users, numba_random_state
-from evostudy.pipeline.user_code import fresh_user_code
+from evostudy.pipeline.user_code import fresh_user_code, note_evaluations
 
 Task = Floats | tuple[RetryPlan, int]
 """Points to evaluate, or a retry to run."""
@@ -65,8 +65,9 @@ def serve(connection: Any, brief: Brief) -> None:
             while (message := connection.recv()) is not None:
                 task, compiled = message
                 reply = _perform(task, problem if compiled else as_python)
+                note_evaluations(reply.evaluations)
                 connection.send(reply._replace(drew_random_numbers=random_state() != untouched))
-        connection.send(Reply(list(inputs)))
+        connection.send(Reply(inputs))
     except BaseException as error:
         connection.send(_failure(error))
 

@@ -2,7 +2,12 @@
 
 from evostudy.pipeline.user_code._folders import files_under, walk
 from evostudy.pipeline.user_code._loading import fresh_user_code, load_reference
-from evostudy.pipeline.user_code._reads import is_library, note_module, noted_inputs
+from evostudy.pipeline.user_code._reads import (
+    is_library,
+    note_evaluations,
+    note_inputs,
+    noted_inputs,
+)
 from evostudy.pipeline.user_code._references import (
     MAX_PARENT_STEPS,
     as_made,
@@ -30,7 +35,8 @@ __all__ = [
     "import_closure",
     "is_library",
     "load_reference",
-    "note_module",
+    "note_evaluations",
+    "note_inputs",
     "noted_inputs",
     "parse_module",
     "reference_sources",

@@ -2,7 +2,8 @@
 
 A stored run counts as fresh only while these files are unchanged. A file that appears
 during a run may be a cache, which later runs will read as they find it, or scratch, which they
-will write again. It counts as a cache unless the run itself treated it as scratch.
+will write again. It counts as a cache unless the run itself treated it as scratch, or was too
+short to show what the programs that it starts write anew each time.
 """
 
 import json
@@ -13,7 +14,7 @@ import sysconfig
 import time
 import traceback
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -21,7 +22,12 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import Any
 
-from evostudy.pipeline.user_code._references import as_made, changed_files, hash_files
+from evostudy.pipeline.user_code._references import (
+    as_made,
+    changed_files,
+    hash_files,
+    import_closure,
+)
 
 # File times come from a coarser clock than `time.time_ns`.
 _CLOCK_SLACK_NS = 20_000_000
@@ -44,13 +50,19 @@ class _Recording:
     started_ns: int
     notes: Path | None
     watching: bool = False
+    starts_programs: bool = False
+    evaluations: int = 0
     seen: set[str] = field(default_factory=set)
-    overwritten: set[str] = field(default_factory=set)
+    updated: set[str] = field(default_factory=set)
     """Opened for appending, or for writing when they already existed."""
+    replaced: set[str] = field(default_factory=set)
+    """Emptied, or renamed over, when they already existed."""
     hashes: dict[str, dict[str, str]] = field(default_factory=dict)
     """Of the files that are older than the run."""
     new: dict[str, _Version] = field(default_factory=dict)
     """The others, as they were when first read."""
+    read_on_import: set[str] = field(default_factory=set)
+    """Those of the new files that no evaluation can have written."""
     on_command_lines: dict[str, _Version] = field(default_factory=dict)
     """As they were when first named. One that the program then writes was no input."""
 
@@ -73,7 +85,8 @@ def recording(root: Path, notes: Path | None) -> Iterator[dict[str, str]]:
                 record.hashes.pop(path, None)
         for path, hashes in sorted(record.hashes.items()):
             # One that was opened for update, as `np.memmap` does, counts unless it was changed.
-            if not (path in record.overwritten and changed_files(root, hashes)):
+            is_output = path in record.updated and changed_files(root, hashes)
+            if path not in record.replaced and not is_output:
                 inputs.update(hashes)
         inputs.update(as_made(hash_files(root, _caches(record))))
         if notes:
@@ -101,6 +114,20 @@ def note_module(path: Path) -> None:
     if _current is not None:
         _current.seen.add(str(path))
         _note(str(path), _current)
+
+
+def note_inputs(inputs: Mapping[str, str]) -> None:
+    """Take over what a scope in another process has read."""
+    if _current is not None:
+        for name, digest in inputs.items():
+            path = os.path.normpath(_current.root.absolute() / name)
+            _current.hashes.setdefault(path, {name: digest})
+
+
+def note_evaluations(count: int) -> None:
+    """Say that the scope has evaluated so many more points."""
+    if _current is not None:
+        _current.evaluations += count
 
 
 def is_library(path: str) -> bool:
@@ -132,18 +159,25 @@ def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _STARTS and _is_opened_by_user():
         words, folder = arguments[1:3] if event == "subprocess.Popen" else (arguments[:1], None)
         _note_command([os.fsdecode(word) for word in words if word], folder, _current)
+        _current.starts_programs |= event != "ctypes.dlopen"
+    if event == "os.rename" and _version(target := _absolute(arguments[1])):
+        _current.replaced.add(target)
     if event != "open":
         return
     name, _, flags = arguments
     if isinstance(name, int):
         return
-    path = os.path.abspath(os.fsdecode(name))  # noqa: PTH100 - also folds `..`
+    path = _absolute(name)
     is_write = flags & (os.O_WRONLY | os.O_RDWR)
     if is_write and (flags & os.O_APPEND or path in _current.seen or _version(path)):
-        _current.overwritten.add(path)
+        (_current.replaced if flags & os.O_TRUNC else _current.updated).add(path)
     is_read = not flags & (os.O_WRONLY | os.O_TRUNC)
     if is_read and path not in _current.seen and not is_library(path) and _is_opened_by_user():
         _note_read(path, _current)
+
+
+def _absolute(name: Any) -> str:
+    return os.path.abspath(os.fsdecode(name))  # noqa: PTH100 - also folds `..`
 
 
 def _note_read(path: str, record: _Recording) -> None:
@@ -153,6 +187,8 @@ def _note_read(path: str, record: _Recording) -> None:
         record.seen.add(path)
         if _is_new(version, record):
             record.new[path] = version
+            if _is_importing():
+                record.read_on_import.add(path)
         else:
             _note(path, record)
 
@@ -160,13 +196,18 @@ def _note_read(path: str, record: _Recording) -> None:
 def _note_command(command: list[str], folder: Any, record: _Recording) -> None:
     """Note a program or library that is started by its path, and the files that it is given."""
     parts = [word.strip("'\"").rpartition("=")[2] for text in command for word in text.split()]
+    programs = {*command[:1], *parts[:1]}
     for word in {*command, *parts}:
-        path = os.path.abspath(Path(os.fsdecode(folder or "."), word))  # noqa: PTH100
+        path = _absolute(Path(os.fsdecode(folder or "."), word))
         if path in record.seen or is_library(path) or path.startswith(_PROGRAM_FOLDERS):
             continue
         if (version := _version(path)) and not _is_new(version, record):
-            record.on_command_lines[path] = version
+            if word not in programs:
+                record.on_command_lines[path] = version
             _note_read(path, record)
+            for module in import_closure(record.root, Path(path)) if path.endswith(".py") else ():
+                if str(module) not in record.seen:
+                    _note_read(str(module), record)
 
 
 def _is_new(version: _Version, record: _Recording) -> bool:
@@ -184,10 +225,12 @@ def _version(path: str) -> _Version | None:
 
 def _caches(record: _Recording) -> list[Path]:
     """The new files that were written once and then only read."""
+    is_too_short = record.starts_programs and record.evaluations <= _MOST_MADE_OF_A_KIND
+    candidates = record.read_on_import if is_too_short else record.new.keys()
     kept = [
         Path(path)
-        for path, version in record.new.items()
-        if path not in record.overwritten and _version(path) == version
+        for path in candidates - record.updated - record.replaced
+        if _version(path) == record.new[path]
     ]
     counts = Counter(file.suffix for file in kept)
     return [file for file in kept if counts[file.suffix] <= _MOST_MADE_OF_A_KIND]
@@ -209,6 +252,11 @@ def _is_opened_by_user() -> bool:
         if not file.startswith("<") and not is_library(file):
             break
     return True
+
+
+def _is_importing() -> bool:
+    frames = traceback.walk_stack(sys._getframe(1))
+    return any(frame.f_code.co_filename.startswith("<frozen importlib") for frame, _ in frames)
 
 
 def _is_data(path: str, root: Path) -> bool:

@@ -171,3 +171,17 @@ def test_an_interrupted_replication_is_reported(tmp_path):
             [1],
             "completed",
         )
+
+
+def test_a_simulator_with_fixed_file_names_settles_beside_a_baseline(tmp_path):
+    model = """
+        import os
+        def loss(x):
+            os.system(f"echo {x[0]} > out.txt")
+            with open("out.txt") as out:
+                return float(out.read())
+    """
+    arms = {"baseline": {"method": "fixed", "x": [0.5, 0.5]}, "random": {"method": "random"}}
+    study = write_study(tmp_path, {"model.py": model}, problems={"own": OWN}, arms=arms, seeds=1)
+    assert len(run_cells(study, "budget.evaluations=3")) == 2
+    assert not due_cells(study, "budget.evaluations=3")

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from evostudy.pipeline.user_code import fresh_user_code
+from evostudy.pipeline.user_code import changed_files, fresh_user_code
 from tests.pipeline.optimizers.running import cell, function, run
 
 PID_LOGGING = """
@@ -43,6 +43,26 @@ def test_a_noisy_objective_goes_on_alone_with_the_same_numbers(tmp_path):
     assert shared.curve == run(tmp_path, "de", problem).curve
     assert shared.outcome.workers == 1
     assert shared.outcome.details["discarded_evaluations"] > 0
+
+
+def test_a_cache_that_the_workers_made_may_be_deleted(tmp_path):
+    source = """
+        import os
+        def loss(x):
+            if not os.path.exists(cache := f"{__file__}.{os.getpid()}"):
+                open(cache, "w").close()
+            open(cache).close()
+            return np.sum(x**2)
+    """
+    shared = cell(tmp_path, {"method": "de", "workers": 2}, function(tmp_path, source))
+    with fresh_user_code(tmp_path) as inputs:
+        shared.method.run(shared.request)
+    caches = list(tmp_path.glob("model.py.*"))
+    assert len(caches) >= 2
+    assert {cache.name for cache in caches} <= inputs.keys()
+    for cache in caches:
+        cache.unlink()
+    assert changed_files(tmp_path, inputs) == []
 
 
 def test_an_error_in_a_worker_keeps_its_traceback(tmp_path):

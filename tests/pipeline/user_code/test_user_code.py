@@ -16,6 +16,7 @@ from evostudy.pipeline.user_code import (
     fresh_user_code,
     hash_kernels,
     load_reference,
+    note_evaluations,
     reference_sources,
 )
 from tests.studies import write_files
@@ -161,13 +162,14 @@ MAKERS = {
 }
 
 
-def inputs_of(root, body, maker="python"):
+def inputs_of(root, body, maker="python", evaluations=9):
     model = (
         f"import os, pathlib, subprocess\ndef make(name, text): {MAKERS[maker]}\ndef f():\n {body}"
     )
     write_files(root, {"model.py": model})
     with chdir(root), fresh_user_code(root) as inputs:
         load_reference(root, "model.py:f")()
+        note_evaluations(evaluations)
     return {path: digest for path, digest in inputs.items() if path != "model.py"}
 
 
@@ -194,6 +196,27 @@ def test_a_cache_that_the_run_made_counts_until_it_is_deleted(tmp_path, maker):
 )
 def test_a_simulators_scratch_files_do_not_count(tmp_path, body, maker):
     assert inputs_of(tmp_path, body, maker) == {}
+
+
+def test_a_short_run_takes_a_programs_output_for_scratch_unless_an_import_read_it(tmp_path):
+    body = "make('out.txt', '1'); open('out.txt').close()\nmake('mesh', '1'); open('mesh').close()"
+    assert list(inputs_of(tmp_path, body, "command", evaluations=1)) == ["mesh"]
+
+
+@pytest.mark.parametrize("save", ["make('memo', '1')", "make('m', '1'); os.replace('m', 'memo')"])
+def test_a_memo_that_each_run_saves_again_does_not_count(tmp_path, save):
+    write_files(tmp_path, {"memo": "1"})
+    age(tmp_path / "memo")
+    assert inputs_of(tmp_path, f"open('memo').close(); {save}") == {}
+
+
+def test_a_started_script_counts_with_its_imports_even_if_it_is_edited_meanwhile(tmp_path):
+    write_files(tmp_path, {"sim.py": "#!/bin/true\nimport physics", "physics.py": ""})
+    (tmp_path / "sim.py").chmod(0o755)
+    age(*tmp_path.iterdir())
+    inputs = inputs_of(tmp_path, "subprocess.run(['./sim.py']); os.system('echo | tee -a *m.py')")
+    assert set(inputs) == {"sim.py", "physics.py"}
+    assert changed_files(tmp_path, inputs) == ["sim.py"]
 
 
 def test_data_that_is_opened_for_appending_but_left_alone_counts(tmp_path):
