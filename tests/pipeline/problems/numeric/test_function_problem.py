@@ -109,3 +109,27 @@ def test_the_programs_that_the_code_starts_decide_its_results(tmp_path):
         (tmp_path / name).write_text(text)
     (tmp_path / "out.txt").chmod(0o777)
     assert {file.name for file in problem.sources(tmp_path)} == {"model.py", *files}
+
+
+@pytest.mark.parametrize(
+    "making",
+    [
+        "open('deck.m', 'w').write(str(x))",
+        "DECK.write_text(str(x))",
+        "write_deck(deck, x)",
+        "shutil.copy('solve.sh', DECK)",
+        "os.system(f'sed s/X/{x}/ template >deck.m')",
+        "subprocess.run(['generate', '-o', 'deck.m'])",
+    ],
+)
+def test_a_script_that_the_code_generates_is_no_source(tmp_path, making):
+    source = f"""
+        DECK = HERE / "deck.m"
+        def loss(x, deck):
+            {making}
+            subprocess.Popen(["./solve.sh", "./deck.m"])
+    """
+    problem = problem_of(function(tmp_path, source, parameters={"deck": "deck.m"}))
+    for name in ("deck.m", "solve.sh"):
+        (tmp_path / name).touch()
+    assert {file.name for file in problem.sources(tmp_path)} == {"model.py", "solve.sh"}
