@@ -55,9 +55,9 @@ class Optimizer(NumericMethod, frozen=True, kw_only=True):
 
     def check(self, root: Path, budget: Budget) -> None:
         super().check(root, budget)
-        if (fewest := budget.evaluations or budget.evaluations_per_dimension or 0) < self.retries:
+        if budget.evaluations and budget.evaluations < self.retries:
             raise Refusal(
-                f"{self.retries} retries cannot share {fewest} evaluations; "
+                f"{self.retries} retries cannot share {budget.evaluations} evaluations; "
                 "the budget is for all of them together"
             )
 

@@ -5,6 +5,7 @@
 
 from evostudy.pipeline.settings._parsing import describe_unknown, parse_settings
 from evostudy.pipeline.settings._types import (
+    NULLS,
     Count,
     Positive,
     Probability,
@@ -15,6 +16,7 @@ from evostudy.pipeline.settings._types import (
 )
 
 __all__ = [
+    "NULLS",
     "Count",
     "Positive",
     "Probability",

@@ -11,6 +11,10 @@ Positive = Annotated[float, msgspec.Meta(gt=0, le=1e300)]
 Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
+NULLS = ("null", "Null", "NULL", "~")
+"""How YAML spells no value. At a place for text, these arrive as they are written."""
+
+
 class Refusal(Exception):
     """A request that cannot be carried out. Its message is all that the user sees."""
 

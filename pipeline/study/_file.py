@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from evostudy.pipeline.settings import Positive, Refusal, Settings
+from evostudy.pipeline.settings import NULLS, Positive, Refusal, Settings
 
 MAX_CELLS = 1_000_000
 MAX_ARMS = 1_000
@@ -28,6 +28,12 @@ class Storage(Settings, frozen=True):
 
     url: Annotated[str, msgspec.Meta(min_length=1)] = "evostudy-results"
     options: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        if self.url in NULLS:
+            raise ValueError(
+                f"'url: {self.url}' is no value; remove it, or write {self.url}/ for that folder"
+            )
 
 
 class Execution(Settings, frozen=True):
@@ -97,6 +103,12 @@ class StudyFile(Settings, frozen=True, kw_only=True):
                 raise ValueError(f"'{section}' is empty; give at least one")
         if len(self.arms) > MAX_ARMS:
             raise ValueError(f"'arms' has more than the limit of {MAX_ARMS:,}; split the study")
+        for arm, reason in self.excluded_arms.items():
+            if reason in NULLS:
+                raise ValueError(
+                    f"'excluded_arms' gives no reason for '{arm}'; give one or, to include the "
+                    f"arm, remove its key, as with '~excluded_arms.{arm}'"
+                )
         listed = Counter(self.seeds if isinstance(self.seeds, list) else [])
         if repeated := [seed for seed, count in listed.items() if count > 1]:
             raise ValueError(f"'seeds' repeats {repeated[0]}, which is the same run; remove one")

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from hydra.core.utils import setup_globals
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -23,6 +24,7 @@ def resolve(config: dict[str, Any]) -> dict[str, Any]:
         extents.measure((), config)
         if not extents.needs_resolving:
             return config
+        setup_globals()  # Hydra's resolvers, such as `now`.
         created = OmegaConf.create(config)
         resolved: Any = OmegaConf.to_container(created, resolve=True, throw_on_missing=True)
     except RecursionError:

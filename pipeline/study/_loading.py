@@ -132,13 +132,17 @@ def _build_arm(
             raise Refusal(
                 "under max_dollars, an arm that pays for a model needs budget.dollars; set it"
             )
+        chosen, usable = _choose_problems(method, wanted, problems), method.usable_part(budget)
+        if usable.evaluations_per_dimension:
+            for total in {usable.on(problems[name].spec) for name in chosen}:
+                method.check(root, total)
         return Arm(
             name=entry,
             entry=entry,
             method=method,
-            budget=method.usable_part(budget),
+            budget=usable,
             sources=hash_files(root, method.sources(root)),
-            problems=_choose_problems(method, wanted, problems),
+            problems=chosen,
             excluded=settings.excluded_arms.get(entry),
         )
 

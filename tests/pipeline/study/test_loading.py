@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from omegaconf import OmegaConf
 
 from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.study import load_study, packaged_studies, study_schema
@@ -395,3 +396,24 @@ def test_a_users_own_parameters_keep_their_types(tmp_path):
     (choice,) = read_override("arms.a.table.problems=[3]", study, [])
     choice.apply(study)
     assert study["arms"]["a"]["table"] == {"problems": [3], "model": {"name": 2}}
+
+
+@pytest.mark.parametrize(
+    ("text", "overrides"),
+    [("storage: {url: ~}", []), ("", ["storage.url=null"]), ("", ["excluded_arms.de=null"])],
+)
+def test_null_is_no_folder_and_no_reason(tmp_path, text, overrides):
+    with pytest.raises(Refusal, match=r"no (value|reason)"):
+        load_text(tmp_path, CLEAN + "  r: {method: random}\n" + text, *overrides)
+
+
+def test_hydras_resolvers_need_no_config_groups(tmp_path):
+    OmegaConf.clear_resolver("now")
+    assert load_text(tmp_path, CLEAN + "description: ${now:%Y}").settings.description.isdigit()
+
+
+def test_retries_share_the_whole_of_a_budget_per_dimension(tmp_path):
+    text = CLEAN.replace("evaluations: 10000", "evaluations_per_dimension: 10")
+    assert load_text(tmp_path, text, "arms.de.retries=20").arms["de"].method.retries == 20
+    with pytest.raises(Refusal, match="21 retries cannot share 20 evaluations"):
+        load_text(tmp_path, text, "arms.de.retries=21")

@@ -12,7 +12,7 @@ import msgspec
 from evostudy.pipeline.problems.programs._problem import Megabytes, Seconds
 from evostudy.pipeline.problems.programs.folders._files import CLUTTER
 from evostudy.pipeline.problems.programs.isolation import Limits
-from evostudy.pipeline.settings import Refusal, describe_unknown, parse_settings
+from evostudy.pipeline.settings import NULLS, Refusal, describe_unknown, parse_settings
 from evostudy.pipeline.settings.yaml_files import read_yaml
 
 T = TypeVar("T", bound=msgspec.Struct)
@@ -24,7 +24,6 @@ _TEXT_PLACES = re.compile(
     r"(/[^/]*){0,2}:|/name|/(description|summary|prompt/\w+|components/\w+)"
     r"|/database/feature_dimensions\[]"
 )
-_NULLS = ("null", "Null", "NULL", "~")
 _DESCRIPTION = re.compile(r"(card|config)\.ya?ml(\.txt)?", re.IGNORECASE)
 _DEFAULT_STATEMENT = "Improve the program so that its evaluator gives it a higher combined_score."
 _LANGUAGES = {".py": "python", ".rs": "rust", ".js": "javascript", ".jl": "julia", ".txt": "text"}
@@ -210,7 +209,7 @@ def _given(fields: object, kind: type[msgspec.Struct], file: Path) -> object:
         # Other keys are for the other frameworks, so a near miss would go unnoticed.
         if key not in types and (meant := str(key).lower()) in types:
             raise Refusal(f"{file}: the key '{key}' would be ignored; write '{meant}'")
-        if key in types and value is not None and value not in _NULLS:
+        if key in types and value is not None and value not in NULLS:
             is_section = isinstance(types[key], msgspec.StructMeta)
             given[key] = _given(value, types[key], file) if is_section else value
     return given
