@@ -44,6 +44,8 @@ class Ask(NamedTuple):
     answered: int
     """How many responses the call has already."""
     may_use_tools: bool
+    lost: int
+    """How many of the call's requests got no answer, in this attempt and earlier ones."""
 
 
 class Conversation:
@@ -70,7 +72,7 @@ class Conversation:
             may_use_tools = bool(request.tools) and self._rounds < request.max_tool_rounds
             wanted = 1 if may_use_tools else request.responses - len(answers)
             key = f"{request.call_id}/request/{len(self._turns) + 1}"
-            ask = Ask(messages, wanted, len(answers), may_use_tools)
+            ask = Ask(messages, wanted, len(answers), may_use_tools, len(self._lost()))
             turn = self._memo(key, Turn, partial(self._send, ask))
             self._turns.append(turn)
             if (error := turn.error) is not None or not turn.choices:
@@ -80,7 +82,7 @@ class Conversation:
             else:
                 answers += turn.choices[:wanted]
         tooling = self._tooling()
-        lost = [turn.lost_usage for turn in self._turns if turn.lost_usage]
+        lost = self._lost()
         return Reply(
             model=model,
             texts=[answer.message["content"] for answer in answers],
@@ -93,6 +95,9 @@ class Conversation:
             error=None if answers else error,
             seconds=tooling.llm_duration_seconds + tooling.tool_duration_seconds,
         )
+
+    def _lost(self) -> list[Usage]:
+        return [turn.lost_usage for turn in self._turns if turn.lost_usage]
 
     def _use_tools(self, message: Message) -> list[Message]:
         self._rounds += 1

@@ -124,6 +124,9 @@ class OpenAIClient(Client):
                 case "refused":
                     turn.error = self._count_failure("RequestRefused", failure)
                     self._stop_after_many_failures()
+                case "dropped" if self._model.prices and ask.lost > _PRICED_RESENDS:
+                    # Only a call that ends is charged, and every resume would pay for this again.
+                    turn.error = self._count_failure("RequestDropped", failure)
                 case "dropped":
                     outage.error, outage.drops = failure, outage.drops + 1
                 case "timed_out":

@@ -309,6 +309,15 @@ def test_a_dropped_request_is_sent_again_once_and_charged_across_a_resume(serve,
     assert (resumed.outcome.termination_reason, resumed.outcome.usage.dollars) == ("dollars", 0.05)
 
 
+def test_resuming_does_not_pay_for_ever_for_a_request_that_is_always_dropped(serve, run):
+    server = serve(dropping(99), **PRICED)
+    first = run("topk", {"dollars": 2}, model=server.model)
+    resumed = run("topk", {"dollars": 2}, model=server.model, previous=first.folder)
+    (event,) = resumed.events("model_call")
+    assert (event.status, event.details["lost_usage"]["cost_usd"]) == ("failed", 1.5)
+    assert len(server.requests) == 3
+
+
 def test_a_request_that_never_left_is_not_charged(serve, monkeypatch):
     server, faults = serve(lambda _: "hi", **PRICED), [httpx2.ConnectTimeout("no route")]
     honest = httpx2.HTTPTransport.handle_request
