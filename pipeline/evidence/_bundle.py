@@ -175,6 +175,8 @@ class Bundle:
     def copy_to(self, folder: str | Path) -> "Bundle":
         """Copy it into a local folder that is new, is empty, or holds an unedited earlier copy."""
         target = LocalStore(Path(folder))
+        if "://" in str(folder) or target.folder.is_file():
+            raise Refusal("a bundle cannot be copied to a URL or over a file; name a local folder")
         if target.folder.resolve() == Path(self.location).resolve():
             return self
         files = {path: self.file(path) for path in self.manifest.files}

@@ -204,6 +204,14 @@ def test_every_runs_log_comes_as_one_table(published):
         bundle.run("rand", "own", 1)
 
 
+@pytest.mark.parametrize("place", ["memory://bucket/copy", "file"])
+def test_a_copy_needs_a_local_folder(published, tmp_path, monkeypatch, place):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "file").touch()
+    with pytest.raises(Refusal, match="name a local folder"):
+        published[1].copy_to(place)
+
+
 def test_a_copy_replaces_an_earlier_one_but_nothing_of_the_users(published, copy):
     bundle = load_bundle(copy)
     assert bundle.copy_to(copy) is bundle
