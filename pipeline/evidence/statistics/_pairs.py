@@ -76,7 +76,12 @@ def seeds_needed(problems: int, family: int, alpha: float) -> int:
 
 
 def _is_replicated(sizes: list[tuple[int, int]], alpha: float) -> bool:
-    """Whether the seeds alone, or the problems alone, are enough for a test to reach `alpha`."""
+    """Whether the seeds alone, or the problems alone, are enough for a test to reach `alpha`.
+
+    One seed never is: its luck carries from problem to problem, and nothing shows how far.
+    """
+    if min(map(max, zip(*sizes, strict=True))) < 2:
+        return False
     return max(*map(_log_orderings, sizes), len(sizes) * math.log(2)) >= math.log(2 / alpha)
 
 

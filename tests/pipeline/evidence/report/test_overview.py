@@ -32,7 +32,7 @@ def test_values_are_shown_as_in_the_report_and_say_what_they_are():
 def test_a_large_study_shows_its_ranking():
     study = Study()
     for number in range(21):
-        study.add("slow", f"f{number}", 2).add("fast", f"f{number}", 1)
+        study.add("slow", f"f{number}", 2, 2).add("fast", f"f{number}", 1, 1)
     shown = overview(study)
     assert [(row[1], row[-1]) for row in shown["rows"]] == [("fast", "1.00"), ("slow", "2.00")]
     assert shown["verdict"] == ["fast beats slow across 21 problems."]
@@ -115,3 +115,12 @@ def test_reopened_final_data_is_a_caveat():
 def test_a_target_that_was_meant_as_a_distance_is_a_caveat():
     study = Study().problem("f", targets=[1e-8]).add("a", "f", ending_at(79, optimum=79))
     assert "target lies below the optimum" in overview(study)["caveats"][0]
+
+
+def test_a_winning_program_stays_text():
+    source = '=1+1\n</pre><script>alert("x")</script>,\n'
+    run = ending_at(-1, winner={"train": -1, "program": source})
+    files = Study().problem("pack", is_program=True).add("a", "pack", run).derive(figures=True)
+    assert files.column("tables/solutions.csv", "solution") == [f"'{source}"]
+    assert b"&lt;/pre&gt;&lt;script&gt;" in files["report.html"]
+    assert b"<script" not in files["report.html"] + files["overview.json"]

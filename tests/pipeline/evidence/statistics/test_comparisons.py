@@ -78,14 +78,19 @@ def test_holm_covers_the_declared_family_only():
 
 
 @pytest.mark.parametrize(
-    ("problems", "arms", "seeds"), [(1, 2, 4), (1, 5, 6), (3, 2, 4), (6, 2, 1), (1, 30, 9)]
+    ("problems", "arms", "seeds"), [(1, 2, 4), (1, 5, 6), (3, 2, 4), (6, 2, 2), (1, 30, 9)]
 )
 def test_seeds_needed_is_where_a_clean_sweep_stops_being_inconclusive(problems, arms, seeds):
     assert seeds_needed(problems, arms * (arms - 1) // 2, 0.05) == seeds
     random = np.random.default_rng(0)
     for count, verdict in (seeds, "better"), (seeds - 1, "inconclusive"):
         suite = [random.permuted(apart(arms, count), axis=1) for _ in range(problems)]
-        assert not count or {test.verdict for test in compare(suite)} == {verdict}
+        assert {test.verdict for test in compare(suite)} == {verdict}
+
+
+def test_one_seed_settles_nothing_on_any_number_of_problems():
+    (test,) = compare([[[1], [2]]] * 100)
+    assert (test.verdict, test.too_few_runs) == ("inconclusive", True)
 
 
 def test_arms_without_a_shared_problem_are_not_compared():
