@@ -11,25 +11,27 @@ from evostudy.pipeline.results import FinishedRun
 from . import plant
 from .model import WEIGHTS, assess, initial_network, summarize
 
+
+def _curves(table: str, x: str, **labels: str) -> list[dict[str, str]]:
+    """A layer for each column that is given a label."""
+    return [{"kind": "lines", "table": table, "x": x, "y": y, "label": labels[y]} for y in labels]
+
+
 _SWING_UP = {
     "name": "swing_up",
     "title": "The selected policy in the first validation scenario",
     "x_label": "Time (s)",
     "y_label": "Radians or metres",
-    "layers": [
-        {"kind": "lines", "table": "best_trajectory", "x": "time", "y": column, "label": label}
-        for column, label in [("tilt", "Tilt from upright (rad)"), ("position", "Cart (m)")]
-    ],
+    "layers": _curves(
+        "best_trajectory", "time", tilt="Tilt from upright (rad)", position="Cart (m)"
+    ),
 }
 _MONITOR = {
     "name": "monitor",
     "title": "The best policy so far, on its training scenarios and on unseen ones",
     "x_label": "Evaluations",
     "y_label": "Score",
-    "layers": [
-        {"kind": "lines", "table": "monitor", "x": "evaluations", "y": column, "label": label}
-        for column, label in [("train_best", "Training"), ("monitor_score", "Monitor")]
-    ],
+    "layers": _curves("monitor", "evaluations", train_best="Training", monitor_score="Monitor"),
 }
 
 
