@@ -29,13 +29,7 @@ from evostudy.pipeline.results import (
     with_extras,
 )
 from evostudy.pipeline.storage import LocalStore, hash_file, write_whole
-from evostudy.pipeline.user_code import (
-    as_made,
-    changed_files,
-    fresh_user_code,
-    note_evaluations,
-    noted_inputs,
-)
+from evostudy.pipeline.user_code import as_made, changed_files, fresh_user_code, noted_inputs
 
 SET_UP_SECONDS = 300
 """What a run with a wall-time limit may take beyond it, to import and compile."""
@@ -186,7 +180,6 @@ def _run_in_worker(attempt: Attempt) -> None:
         finally:
             set_deadline(None)
         elapsed = time.perf_counter() - started
-        note_evaluations(outcome.actual_evaluations or 0)
         if outcome.status == "completed" and request.problem.has_extras:
             with safeguarded(outcome, elapsed, request.folder):
                 outcome = _add_extras(attempt, outcome)

@@ -16,7 +16,7 @@ from evostudy.pipeline.optimizers.retry import RetryPlan
 from evostudy.pipeline.problems.numeric import NumericProblem
 from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 from evostudy.pipeline.problems.numeric.user_functions import is_users, numba_random_state
-from evostudy.pipeline.user_code import fresh_user_code, note_evaluations
+from evostudy.pipeline.user_code import fresh_user_code, note_search
 
 Task = Floats | tuple[RetryPlan, int]
 """Points to evaluate, or a retry to run."""
@@ -62,11 +62,13 @@ def serve(connection: Any, brief: Brief) -> None:
             random_state = _watch_generators()
             untouched = random_state()
             connection.send(Reply())
+            evaluations = 0
             while (message := connection.recv()) is not None:
                 task, compiled = message
                 reply = _perform(task, problem if compiled else as_python)
-                note_evaluations(reply.evaluations)
+                evaluations += reply.evaluations
                 connection.send(reply._replace(drew_random_numbers=random_state() != untouched))
+            note_search(evaluations)
         connection.send(Reply(inputs))
     except BaseException as error:
         connection.send(_failure(error))

@@ -15,6 +15,7 @@ from evostudy.pipeline.optimizers.retry import RetryPlan
 from evostudy.pipeline.problems.numeric import NumericProblem
 from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 from evostudy.pipeline.results import Outcome
+from evostudy.pipeline.user_code import note_search
 
 
 def run_optimizer(optimizer: Optimizer, request: RunRequest) -> Outcome:
@@ -48,6 +49,7 @@ def _search(
         findings = Findings(problem)
         reason = _run_waves(optimizer, request, crew, findings)
     request.start_clock()  # What follows is outside the budget, and must not cost the result.
+    note_search(findings.evaluations)
     findings.workers, findings.notes = crew.size, crew.details
     return findings, reason
 

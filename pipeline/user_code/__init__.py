@@ -4,8 +4,8 @@ from evostudy.pipeline.user_code._folders import files_under, walk
 from evostudy.pipeline.user_code._loading import fresh_user_code, load_reference
 from evostudy.pipeline.user_code._reads import (
     is_library,
-    note_evaluations,
     note_inputs,
+    note_search,
     noted_inputs,
 )
 from evostudy.pipeline.user_code._references import (
@@ -35,8 +35,8 @@ __all__ = [
     "import_closure",
     "is_library",
     "load_reference",
-    "note_evaluations",
     "note_inputs",
+    "note_search",
     "noted_inputs",
     "parse_module",
     "reference_sources",

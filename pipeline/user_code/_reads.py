@@ -2,8 +2,8 @@
 
 A stored run counts as fresh only while these files are unchanged. A file that appears
 during a run may be a cache, which later runs will read as they find it, or scratch, which they
-will write again. It counts as a cache unless the run itself treated it as scratch, or was too
-short to show what the programs that it starts write anew each time.
+will write again. It counts as a cache unless the run itself treated it as scratch, or it may be
+the output of a program that was started too few times to tell.
 """
 
 import json
@@ -51,7 +51,6 @@ class _Recording:
     notes: Path | None
     watching: bool = False
     starts_programs: bool = False
-    evaluations: int = 0
     seen: set[str] = field(default_factory=set)
     updated: set[str] = field(default_factory=set)
     """Opened for appending, or for writing when they already existed."""
@@ -61,8 +60,8 @@ class _Recording:
     """Of the files that are older than the run."""
     new: dict[str, _Version] = field(default_factory=dict)
     """The others, as they were when first read."""
-    read_on_import: set[str] = field(default_factory=set)
-    """Those of the new files that no evaluation can have written."""
+    proven: set[str] = field(default_factory=set)
+    """Those new files that an import or a long search read, and so no single evaluation."""
     on_command_lines: dict[str, _Version] = field(default_factory=dict)
     """As they were when first named. One that the program then writes was no input."""
 
@@ -124,10 +123,10 @@ def note_inputs(inputs: Mapping[str, str]) -> None:
             _current.hashes.setdefault(path, {name: digest})
 
 
-def note_evaluations(count: int) -> None:
-    """Say that the scope has evaluated so many more points."""
-    if _current is not None:
-        _current.evaluations += count
+def note_search(evaluations: int) -> None:
+    """Say that a search has ended. After a long one, its scratch files have shown themselves."""
+    if _current is not None and evaluations > _MOST_MADE_OF_A_KIND:
+        _current.proven.update(_current.new)
 
 
 def is_library(path: str) -> bool:
@@ -188,7 +187,7 @@ def _note_read(path: str, record: _Recording) -> None:
         if _is_new(version, record):
             record.new[path] = version
             if _is_importing():
-                record.read_on_import.add(path)
+                record.proven.add(path)
         else:
             _note(path, record)
 
@@ -225,8 +224,7 @@ def _version(path: str) -> _Version | None:
 
 def _caches(record: _Recording) -> list[Path]:
     """The new files that were written once and then only read."""
-    is_too_short = record.starts_programs and record.evaluations <= _MOST_MADE_OF_A_KIND
-    candidates = record.read_on_import if is_too_short else record.new.keys()
+    candidates = record.proven if record.starts_programs else record.new.keys()
     kept = [
         Path(path)
         for path in candidates - record.updated - record.replaced

@@ -17,6 +17,7 @@ from evostudy.pipeline.optimizers.sets._methods import SetMethod
 from evostudy.pipeline.problems.numeric import Descriptor, NumericProblem, Objective, Outputs
 from evostudy.pipeline.problems.numeric.loaded import LoadedProblem
 from evostudy.pipeline.results import Outcome, encode_table
+from evostudy.pipeline.user_code import note_search
 
 _REHEARSED_EVALUATIONS = 200
 """More than any method's default first population."""
@@ -62,9 +63,11 @@ def _search(
             delegate=crew.delegate(problem),
         )
         try:
-            return method.collect(search), crew
+            collection = method.collect(search)
         finally:
             search.raise_any_error()
+    note_search(search.evaluations)
+    return collection, crew
 
 
 @cache

@@ -185,3 +185,24 @@ def test_a_simulator_with_fixed_file_names_settles_beside_a_baseline(tmp_path):
     study = write_study(tmp_path, {"model.py": model}, problems={"own": OWN}, arms=arms, seeds=1)
     assert len(run_cells(study, "budget.evaluations=3")) == 2
     assert not due_cells(study, "budget.evaluations=3")
+
+
+def test_a_search_counts_its_cache_but_not_the_output_of_its_one_validation(tmp_path):
+    model = """
+        import os
+        def loss(x):
+            if not os.path.exists("mesh.txt"):
+                os.system("echo 1 >mesh.txt")
+            with open("mesh.txt") as mesh:
+                return x[0] * float(mesh.read())
+        def check(x):
+            os.system(f"echo {x[0]} >check.txt")
+            with open("check.txt") as out:
+                return float(out.read())
+    """
+    problem = OWN | {"validation": "model.py:check", "shortlist": 1}
+    study = write_study(tmp_path, {"model.py": model}, problems={"own": problem})
+    assert len(run_cells(study)) == 2
+    assert not due_cells(study)
+    (tmp_path / "mesh.txt").write_text("2")
+    assert len(due_cells(study)) == 2

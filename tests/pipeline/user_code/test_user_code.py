@@ -16,7 +16,7 @@ from evostudy.pipeline.user_code import (
     fresh_user_code,
     hash_kernels,
     load_reference,
-    note_evaluations,
+    note_search,
     reference_sources,
 )
 from tests.studies import write_files
@@ -169,7 +169,7 @@ def inputs_of(root, body, maker="python", evaluations=9):
     write_files(root, {"model.py": model})
     with chdir(root), fresh_user_code(root) as inputs:
         load_reference(root, "model.py:f")()
-        note_evaluations(evaluations)
+        note_search(evaluations)
     return {path: digest for path, digest in inputs.items() if path != "model.py"}
 
 
