@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numba.core.caching import FunctionCache
@@ -20,24 +20,23 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _NATIVE_IMPORT = re.compile(rb"^from evostudy\.native\.([\w.]+) import", re.MULTILINE)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use and keep on disk. Callable from Python, and releases the GIL."""
     return cast(Function, _Kernel(function))
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile into the kernels that call it. It cannot allocate, and so counts no references."""
     return register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function)
 
 
-def routine(function: Function) -> Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `helper`, for a part that allocates or that reads the fields of a `Meter`."""
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 

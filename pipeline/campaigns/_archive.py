@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from evostudy.pipeline.campaigns._records import Candidate, Event, Exchange
 from evostudy.pipeline.results import encode_record, numbered_records, verified_payloads
-
-T = TypeVar("T")
 
 ARCHIVE, PROPOSAL_LOG, AGENT_LOG = "archive.jsonl", "proposal_log.jsonl", "agent_log.jsonl"
 _ARCHIVE_VERSION = 2
@@ -72,6 +69,6 @@ class Archive:
             journal.write(line)
 
 
-def read_log(file: Path, kind: type[T]) -> list[T]:
+def read_log[T](file: Path, kind: type[T]) -> list[T]:
     """Raises `ResultError`."""
     return [record for _, record in numbered_records(file.read_bytes(), file.name, kind)]

@@ -1,6 +1,6 @@
 """The optimizers that tune a proxy, and how they divide a candidate's evaluations."""
 
-from itertools import accumulate, pairwise
+from itertools import accumulate, batched, pairwise
 from typing import Any, NamedTuple
 
 from evostudy.pipeline.optimizers import OPTIMIZERS, Optimizer
@@ -27,7 +27,7 @@ def divide(evaluations: int, l0: L0, stages: list[Stage]) -> list[list[int]]:
     sums = list(accumulate(weights, initial=0.0))
     marks = [round(evaluations * (part / sums[-1])) for part in sums]
     caps = [end - start for start, end in pairwise(marks)]
-    return [caps[first : first + len(stages)] for first in range(0, len(caps), len(stages))]
+    return list(map(list, batched(caps, len(stages), strict=True)))
 
 
 def _parse(fields: dict[str, Any], where: str) -> Stage:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -11,7 +11,6 @@ from evostudy.pipeline.campaigns._records import Candidate, Exchange
 from evostudy.pipeline.results import write_table
 from evostudy.pipeline.storage import write_whole
 
-Number = TypeVar("Number", int, float)
 Row = dict[str, Any]
 
 ARTIFACTS = {
@@ -60,7 +59,7 @@ def convergence_columns(archive: Archive) -> list[str]:
     return [*_CONVERGENCE_COLUMNS, *(("model_calls", "tokens", "dollars") if is_paid else ())]
 
 
-def total(parts: Iterable[Number | None]) -> Number | None:
+def total[Number: (int, float)](parts: Iterable[Number | None]) -> Number | None:
     """A sum with an unknown part is unknown."""
     listed = list(parts)
     known = [part for part in listed if part is not None]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 
@@ -16,10 +16,8 @@ from evostudy.pipeline.etif._facts import AnyObject, CheckedEvent, decode_checke
 from evostudy.pipeline.etif._json import explain, reading, refuse_repeated_keys
 from evostudy.pipeline.etif._model import AgentSession, Candidate, Provenance, Run
 
-E = TypeVar("E")
 
-
-class _Document(msgspec.Struct, Generic[E]):
+class _Document[E](msgspec.Struct):
     schema_version: Literal["ETIF-v1.1"]
     run: Run
     candidates: list[Candidate]

@@ -5,7 +5,7 @@ Prompts, replies and tool results are skipped without being built, which makes c
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 import msgspec
 from msgspec import Raw, Struct
@@ -21,8 +21,6 @@ from evostudy.pipeline.etif._model import (
     StatusCounts,
     Usage,
 )
-
-T = TypeVar("T")
 
 NULL = Raw(b"null")
 _VOCABULARIES = {"`$.event_type`": get_args(EventType), "`$.status`": get_args(Status)}
@@ -107,7 +105,7 @@ def name_of(text: bytes, place: str) -> str:
         return place
 
 
-def _decoded(decode: Callable[[str], T], text: bytes, place: str) -> T:
+def _decoded[T](decode: Callable[[str], T], text: bytes, place: str) -> T:
     try:
         return decode(text.decode())  # The decoder does not check the encoding of what it skips.
     except (ValueError, RecursionError) as error:

@@ -10,14 +10,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from evostudy.pipeline.etif._errors import EtifError
 from evostudy.pipeline.etif._files import encode
-
-T = TypeVar("T")
 
 MAX_DOCUMENT_BYTES = 2 << 30
 MAX_LINE_BYTES = 64 << 20
@@ -161,6 +159,6 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def convert(value: Any, kind: type[T], place: object, *, strict: bool = True) -> T:
+def convert[T](value: Any, kind: type[T], place: object, *, strict: bool = True) -> T:
     with reading(place):
         return msgspec.convert(value, kind, strict=strict)

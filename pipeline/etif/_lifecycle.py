@@ -1,7 +1,7 @@
 """Deriving a document's `run`, `provenance` and `agent_sessions` from its events."""
 
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -13,8 +13,6 @@ from evostudy.pipeline.etif._model import (
     Segment,
     first_candidate,
 )
-
-T = TypeVar("T", bound=msgspec.Struct)
 
 _IDENTITY = ("run_id", "scaffold", "task", "model", "seed")
 _RECEIPT = (
@@ -86,7 +84,7 @@ class Lifecycle:
             session.ended_by_event_id, session.status = event.event_id, event.status
 
 
-def _updated(record: T, details: dict[str, Any], keys: tuple[str, ...]) -> T:
+def _updated[T: msgspec.Struct](record: T, details: dict[str, Any], keys: tuple[str, ...]) -> T:
     """`record` with the values that `details` gives for `keys`.
 
     These keys are our choice. If another producer means something else by one, it stays unknown.

@@ -3,13 +3,11 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from evostudy.pipeline.etif._errors import EtifError
 from evostudy.pipeline.etif._json import read_text, reading
 from evostudy.pipeline.etif._model import Event
-
-E = TypeVar("E", bound=Event)
 
 CONFIG_FILE = "config.yaml"
 MAX_CONFIG_BYTES = 1 << 20
@@ -66,7 +64,7 @@ class Redactor:
         return value
 
 
-def without_named_secrets(row: E) -> E:
+def without_named_secrets[E: Event](row: E) -> E:
     """Redact the two places where a producer may have copied its configuration into an event."""
     if row.event_type == "run":
         row.details, row.extensions = self_redacted(row.details), self_redacted(row.extensions)

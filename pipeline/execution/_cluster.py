@@ -16,7 +16,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from evostudy.pipeline.execution._pools import QUEUED_PER_WORKER
 from evostudy.pipeline.execution._site import Order, Site
@@ -25,8 +25,6 @@ from evostudy.pipeline.settings import Refusal, require_package
 from evostudy.pipeline.storage import STORE_MARKER, LocalStore, StorageError, open_store
 from evostudy.pipeline.study import Study
 from evostudy.pipeline.user_code import MAX_PARENT_STEPS
-
-T = TypeVar("T")
 
 MAX_SHIPPED_BYTES = 256 << 20
 _CONNECT_SECONDS = 20
@@ -81,7 +79,7 @@ class DaskPool:
         sources = order.cell.arm.sources | order.cell.problem.sources
         return self._submit(sources, Site.run_to_end, order)
 
-    def call(
+    def call[T](
         self, sources: dict[str, str], function: Callable[..., T], *arguments: object
     ) -> "Future[T]":
         return self._submit(sources, Site.call, function, *arguments)
@@ -176,7 +174,7 @@ _dismissed: set[str] = set()
 _sites_changed = threading.Condition()
 
 
-def _on_site(
+def _on_site[T](
     launcher: _Launcher, files: dict[str, bytes], action: Callable[..., T], *arguments: object
 ) -> T:
     with _sites_changed:

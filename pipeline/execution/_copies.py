@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import batched
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -91,8 +92,8 @@ class LocalCopies:
         paths = [require_inside(f"{run}/{file}") for run, files in runs.items() for file in files]
         absent = [path for path in paths if not self.folder(path).exists()]
         downloads = LocalStore(self.folder(""))
-        for start in range(0, len(absent), _DOWNLOAD_BATCH):
-            downloads.write_many(self._store.read_many(absent[start : start + _DOWNLOAD_BATCH]))
+        for batch in batched(absent, _DOWNLOAD_BATCH, strict=False):
+            downloads.write_many(self._store.read_many(batch))
 
     def forget(self, folder: str) -> None:
         """Drop the copies of unfinished runs, which may have grown since."""

@@ -4,13 +4,11 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from evostudy.pipeline.cores import usable_cores
 from evostudy.pipeline.execution._site import Order, Site
 from evostudy.pipeline.methods import Method
-
-T = TypeVar("T")
 
 QUEUED_PER_WORKER = 4
 
@@ -23,7 +21,7 @@ class Pool(Protocol):
     def run(self, order: Order) -> "Future[Any]":
         """Gives what `Site.run` does."""
 
-    def call(
+    def call[T](
         self, sources: dict[str, str], function: Callable[..., T], *arguments: object
     ) -> "Future[T]":
         """Call `function(root, *arguments)` in a worker that has these files under `root`."""
@@ -47,7 +45,7 @@ class LocalPool:
     def run(self, order: Order) -> "Future[Any]":
         return self._threads.submit(self._site.run, order)
 
-    def call(
+    def call[T](
         self, sources: dict[str, str], function: Callable[..., T], *arguments: object
     ) -> "Future[T]":
         return self._threads.submit(self._site.call, function, *arguments)

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 from evostudy.pipeline.execution._attempt import Attempt, seal, supervise
 from evostudy.pipeline.execution._copies import LocalCopies
@@ -26,8 +26,6 @@ from evostudy.pipeline.methods import RunRequest
 from evostudy.pipeline.results import Outcome, open_run, read_folder
 from evostudy.pipeline.storage import StorageError, Store
 from evostudy.pipeline.study import Cell
-
-T = TypeVar("T")
 
 Verdict = Literal["ran", "ran_elsewhere", "busy", "over_cap", "stopped"]
 
@@ -87,7 +85,7 @@ class Site:
         verdict = self.run(order)
         return verdict.result() if isinstance(verdict, Future) else verdict
 
-    def call(self, function: Callable[..., T], *arguments: object) -> T:
+    def call[T](self, function: Callable[..., T], *arguments: object) -> T:
         """Call `function(root, *arguments)` in a worker."""
         with self._worker() as worker:
             return worker.call(function, self.root, *arguments)

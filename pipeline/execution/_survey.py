@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import starmap, takewhile
+from itertools import batched, starmap, takewhile
 from pathlib import Path
 
 import msgspec
@@ -172,7 +172,7 @@ class Surveyor:
         runs = [(self._copies.folder(path), path, files) for path, files in listed.items()]
         if len(runs) < 4 * _BATCH:
             return {run.path: run for run in _summarize_all(self._root, runs)}
-        batches = (runs[start : start + _BATCH] for start in range(0, len(runs), _BATCH))
+        batches = batched(runs, _BATCH, strict=False)
         with ThreadPoolExecutor(min(usable_cores(), _MAX_CHECKERS)) as threads:
             summaries = threads.map(partial(self._call_in_worker, _summarize_all), batches)
             return {run.path: run for batch in summaries for run in batch}

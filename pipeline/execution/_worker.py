@@ -13,9 +13,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 _POLL_SECONDS = 0.2
 _DEFAULT_ENVIRONMENT = {
@@ -76,7 +74,7 @@ class Worker:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def call(
+    def call[T](
         self, function: Callable[..., T], *arguments: object, tick: Callable[[], None] | None = None
     ) -> T:
         """What `function` returns or raises in the worker. `tick` is called while waiting."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 import psutil
@@ -24,8 +24,6 @@ from evostudy.pipeline.results import (
 )
 from evostudy.pipeline.settings import Refusal
 from evostudy.pipeline.storage import LocalStore
-
-T = TypeVar("T")
 
 STATE = "job.json"
 
@@ -96,7 +94,7 @@ class Job:
             "result": self.result().fields if self.has_result else None,
         }
 
-    def _read(self, name: str, kind: type[T]) -> T:
+    def _read[T](self, name: str, kind: type[T]) -> T:
         try:
             return msgspec.convert(parse_json(read_folder(self.folder)(name)), kind)
         except ValueError as error:

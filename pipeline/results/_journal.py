@@ -3,13 +3,10 @@
 import codecs
 import hashlib
 from collections.abc import Collection, Iterator
-from typing import TypeVar
 
 import msgspec
 
 from evostudy.pipeline.results._manifest import ResultError
-
-T = TypeVar("T")
 
 _VERSIONS = (1, 2)
 """Of the envelope: that of `retries.jsonl`, and that of `archive.jsonl`."""
@@ -33,7 +30,7 @@ def is_checksummed(start: bytes) -> bool:
     return b'"payload_json"' in start.lstrip().partition(b"\n")[0]
 
 
-def numbered_records(content: bytes, name: str, kind: type[T]) -> Iterator[tuple[int, T]]:
+def numbered_records[T](content: bytes, name: str, kind: type[T]) -> Iterator[tuple[int, T]]:
     """Each line's number and record. Only a last line without its line end may be torn."""
     decode = msgspec.json.Decoder(kind).decode
     lines = content.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)

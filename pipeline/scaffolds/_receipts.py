@@ -10,11 +10,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import msgspec
-
-T = TypeVar("T")
 
 RECEIPTS_FILE = "receipts.jsonl"
 _WORTH_A_SYNC_SECONDS = 0.5
@@ -45,7 +43,7 @@ class Receipts:
                         receipt = msgspec.json.decode(line, type=_Receipt)
                         self._keep(receipt.key, receipt.value)
 
-    def __call__(self, key: str, kind: type[T], step: Callable[[], T], /) -> T:
+    def __call__[T](self, key: str, kind: type[T], step: Callable[[], T], /) -> T:
         if key not in self._values:
             if self._frozen:
                 raise Unfinished(key)
@@ -60,7 +58,7 @@ class Receipts:
         # Decoded even when fresh, so that a resumed run sees exactly the same value.
         return msgspec.json.decode(self._values[key], type=kind)
 
-    def kept(self, key: str, kind: type[T]) -> T | None:
+    def kept[T](self, key: str, kind: type[T]) -> T | None:
         value = self._values.get(key)
         return None if value is None else msgspec.json.decode(value, type=kind)
 

@@ -9,17 +9,16 @@ import time
 from collections import deque
 from collections.abc import Callable, Coroutine, Generator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 from evostudy.pipeline.scaffolds._journal import Journal, Place
 from evostudy.pipeline.scaffolds._receipts import Receipts
 from evostudy.pipeline.scaffolds._spending import BudgetSpent, Claim, Spending
 
-T = TypeVar("T")
 Step = Coroutine[Any, Any, None]
 
 
-class Job(Generic[T]):
+class Job[T]:
     """Slow work. It goes through the receipts, so running it again repeats nothing."""
 
     def __init__(self, work: Callable[[], T], claim: Claim | None = None) -> None:

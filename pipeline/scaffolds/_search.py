@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from evostudy.pipeline.problems.programs import Evaluation, Execution, Sandbox, Task
 from evostudy.pipeline.scaffolds._calls import Call, Calls
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from evostudy.pipeline.scaffolds._scaffold import Scaffold
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -114,7 +112,7 @@ class Search:
         """Call a function of untrusted code with JSON data, confined as a candidate is."""
         return await self.once(Execution, lambda: self.sandbox().call(source, function, *arguments))
 
-    async def once(self, kind: type[T], step: Callable[[], T]) -> T:
+    async def once[T](self, kind: type[T], step: Callable[[], T]) -> T:
         """Take a slow or unrepeatable step in a thread. A resumed run gets the same result."""
         try:
             return await Job(partial(self.receipts, f"step_{next(self._steps):06d}", kind, step))

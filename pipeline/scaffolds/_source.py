@@ -2,19 +2,15 @@
 
 import ast
 import re
-import threading
 
 _MARKER = re.compile(r"\W*EVOLVE-BLOCK-(START|END)\b")
 _FENCE = re.compile(r"([ \t]*)(`{3,})[ \t]*([^`\s]*)[^`]*")
-# In some releases of Python 3.11, threads inside `ast.parse` share one depth counter.
-_PARSER_LOCK = threading.Lock()
 
 
 def python_tree(source: str) -> ast.Module:
     """Raises `SyntaxError` for anything that Python cannot parse. Nothing is executed."""
     try:
-        with _PARSER_LOCK:
-            return ast.parse(source, "<program>")
+        return ast.parse(source, "<program>")
     except (ValueError, RecursionError, MemoryError) as error:
         raise SyntaxError(str(error)) from None
 

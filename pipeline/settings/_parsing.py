@@ -3,13 +3,10 @@
 import difflib
 import re
 from collections.abc import Iterable
-from typing import TypeVar
 
 import msgspec
 
 from evostudy.pipeline.settings._types import Refusal
-
-T = TypeVar("T")
 
 _MAX_LISTED = 60
 _WORDS = {
@@ -23,7 +20,9 @@ _WORDS = {
 }
 
 
-def parse_settings(fields: object, kind: type[T], where: str, also_known: Iterable[str] = ()) -> T:
+def parse_settings[T](
+    fields: object, kind: type[T], where: str, also_known: Iterable[str] = ()
+) -> T:
     """Convert plain data to `kind`.
 
     For messages: `where` is its dotted place in the study, and `also_known` are the keys at that

@@ -5,11 +5,8 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
-
-T = TypeVar("T")
 
 STORE_MARKER = "evostudy-store.json"
 _FORMAT = b'{"format": 1}'
@@ -83,7 +80,7 @@ class Store(ABC):
         except FileNotFoundError:
             return None
 
-    def read_records(self, paths: Iterable[str], kind: type[T]) -> dict[str, T]:
+    def read_records[T](self, paths: Iterable[str], kind: type[T]) -> dict[str, T]:
         """JSON files of our own, by path."""
         records = {}
         for path, content in self.read_many(paths).items():

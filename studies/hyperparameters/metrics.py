@@ -20,7 +20,7 @@ def measure(labels: Integers, probabilities: Floats) -> dict[str, float]:
         "roc_auc": roc_auc_score(labels, probabilities),
         "ece": np.average(np.abs(bins["observed"] - bins["predicted"]), weights=bins["rows"]),
         "recall": hits / labels.sum(),
-        "precision": hits / max(predicted.sum(), 1),
+        "precision": hits / max(int(predicted.sum()), 1),
         "predicted_positive_rate": predicted.mean(),
         "sharpness": probabilities.std(),
     }

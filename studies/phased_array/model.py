@@ -114,7 +114,7 @@ def _trade_off(setting: Setting, cases: Cases) -> Judgement:
     gain = setting.power(np.array([TARGET_DEG]))[0] / np.sum(np.abs(setting.excitations) ** 2)
     leak = setting.power(_QUIET_SECTOR_DEG).max() / beams.peak_power[0]
     nominal, worst = beams.psll_db[0], beams.psll_db.max()
-    objectives = [-10 * np.log10(gain), nominal, setting.active.sum(), worst - nominal]
+    objectives = [-10 * np.log10(gain), nominal, int(setting.active.sum()), worst - nominal]
     return Judgement(objectives, [10 * np.log10(leak) - _QUIET_LIMIT_DB], [])
 
 

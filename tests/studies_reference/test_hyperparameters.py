@@ -27,7 +27,7 @@ def test_the_metrics_match_scikit_learn():
     rng = np.random.default_rng(1)
     probabilities = np.r_[0, 1, rng.beta(1, 2, 500)]
     labels = np.r_[1, 0, rng.random(500) < probabilities[2:]]
-    observed, predicted = calibration_curve(labels, probabilities, n_bins=10)
+    observed, predicted = calibration_curve(labels, probabilities, n_bins=10, strategy="uniform")
     rows, _ = np.histogram(probabilities, 10, (0, 1))
     expected = {
         "log_loss": sklearn_metrics.log_loss(labels, np.clip(probabilities, 1e-6, 1 - 1e-6)),

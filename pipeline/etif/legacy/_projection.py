@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar, Unpack
+from typing import Any, Unpack
 
 from evostudy.pipeline.etif._json import convert, json_lines, parse, read_text, reading
 from evostudy.pipeline.etif._model import (
@@ -15,20 +15,18 @@ from evostudy.pipeline.etif._model import (
 from evostudy.pipeline.etif._secrets import Redactor
 from evostudy.pipeline.etif._timeline import EventFields, build_row
 
-T = TypeVar("T")
 
-
-def typed(value: Any, kind: type[T], redact: Redactor, place: object) -> T:
+def typed[T](value: Any, kind: type[T], redact: Redactor, place: object) -> T:
     """A foreign record, without secrets. A tool for tables may have made `3.0` or `"3"` of 3."""
     with reading(place):
         return convert(redact(value), kind, place, strict=False)
 
 
-def typed_file(file: Path, kind: type[T], redact: Redactor) -> T:
+def typed_file[T](file: Path, kind: type[T], redact: Redactor) -> T:
     return typed(parse(read_text(file), file), kind, redact, file)
 
 
-def typed_lines(file: Path, kind: type[T], redact: Redactor) -> Iterator[T]:
+def typed_lines[T](file: Path, kind: type[T], redact: Redactor) -> Iterator[T]:
     for number, line in json_lines(file):
         place = f"{file}, line {number}"
         yield typed(parse(line, place), kind, redact, place)

@@ -75,7 +75,7 @@ def _seed_variance(shares: Floats) -> tuple[Floats, Floats]:
     """The variance that one arm's seeds add to each effect, and its degrees of freedom."""
     counts = (~np.isnan(shares)).sum(axis=2, keepdims=True)
     problems = (counts > 0).sum(axis=(0, 2))
-    freedom = (~np.isnan(shares)).any(axis=0).sum(axis=1) - 1.0
+    freedom = (~np.isnan(shares)).any(axis=0).sum(axis=1, dtype=np.float64) - 1
     with np.errstate(divide="ignore", invalid="ignore"):
         deviations = (shares - scored_mean(shares, axis=2)[..., None]) / counts
         by_seed = (np.nansum(deviations, axis=0) ** 2).sum(axis=1)

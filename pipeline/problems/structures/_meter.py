@@ -3,10 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class OutOfBudget(BaseException):
@@ -26,7 +22,7 @@ class Meter:
     def remaining(self) -> int:
         return self._allowed - (self.evaluations or 0)
 
-    def count(self, function: Callable[P, T]) -> Callable[P, T]:
+    def count[**P, T](self, function: Callable[P, T]) -> Callable[P, T]:
         """The same function, which raises `OutOfBudget` once evaluations or time are used up."""
         self.evaluations = self.evaluations or 0
 

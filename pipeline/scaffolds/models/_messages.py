@@ -3,14 +3,12 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import msgspec
 
 from evostudy.pipeline.etif import EventError, Tooling, Usage
 from evostudy.pipeline.scaffolds.models._tools import Tool
-
-T = TypeVar("T")
 
 
 class ModelUnavailable(Exception):
@@ -84,10 +82,10 @@ class Reply(msgspec.Struct, kw_only=True, omit_defaults=True):
 class Memo(Protocol):
     """Takes a step once: later it returns the result that it kept under `key`."""
 
-    def __call__(self, key: str, kind: type[T], step: Callable[[], T], /) -> T: ...
+    def __call__[T](self, key: str, kind: type[T], step: Callable[[], T], /) -> T: ...
 
 
-def forgetful(_key: str, _kind: type[T], step: Callable[[], T], /) -> T:
+def forgetful[T](_key: str, _kind: type[T], step: Callable[[], T], /) -> T:
     """The `Memo` that keeps nothing."""
     return step()
 

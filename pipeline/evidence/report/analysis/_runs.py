@@ -3,14 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from evostudy.pipeline.evidence.report.analysis._contest import OBJECTIVE, Contest
 from evostudy.pipeline.evidence.report.analysis._trial import BEST, Trial
-
-Number = TypeVar("Number", int, float)
 
 
 class RunRow(NamedTuple):
@@ -144,7 +142,7 @@ def _cost_row(runs: list[RunRow]) -> CostRow:
     )
 
 
-def _total(parts: list[Number | None]) -> Number | None:
+def _total[Number: (int, float)](parts: list[Number | None]) -> Number | None:
     known = [part for part in parts if part is not None]
     # `sum` rounds floats differently from one Python version to the next.
     return type(known[0])(math.fsum(known)) if len(known) == len(parts) else None

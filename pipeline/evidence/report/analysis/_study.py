@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -29,8 +28,6 @@ from evostudy.pipeline.evidence.report.analysis._trial import EVALUATIONS, read_
 from evostudy.pipeline.evidence.report.analysis._winners import SplitRow
 from evostudy.pipeline.evidence.report.drawing import Chart
 from evostudy.pipeline.results import Run
-
-Row = TypeVar("Row")
 
 MAX_FEATURED_PROBLEMS = 120
 MAX_FEATURED_GROUPS = 6
@@ -124,7 +121,7 @@ class Analysis:
         own = [chart for charts in by_section for chart in charts]
         return [*self.ranking_charts, *self.ecdf_charts, *own, *self.extras.charts]
 
-    def gather(self, rows_of: Callable[[Findings], Iterable[Row]]) -> list[Row]:
+    def gather[Row](self, rows_of: Callable[[Findings], Iterable[Row]]) -> list[Row]:
         return [row for found in self.problems.values() for row in rows_of(found)]
 
     def tables(self) -> dict[str, pa.Table]:

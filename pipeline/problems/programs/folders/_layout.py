@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 
@@ -14,8 +14,6 @@ from evostudy.pipeline.problems.programs.folders._files import CLUTTER
 from evostudy.pipeline.problems.programs.isolation import Limits
 from evostudy.pipeline.settings import NULLS, Refusal, describe_unknown, parse_settings
 from evostudy.pipeline.settings.yaml_files import read_yaml
-
-T = TypeVar("T", bound=msgspec.Struct)
 
 MAX_TEXT_BYTES = 16 << 20
 
@@ -192,7 +190,7 @@ def _read_template(template: Path, folder: Path) -> str:
     return read_text(_find(template.parent, template.name))
 
 
-def _parse(file: Path, kind: type[T]) -> T:
+def _parse[T: msgspec.Struct](file: Path, kind: type[T]) -> T:
     fields = read_yaml(file, _TEXT_PLACES, keys=kind.__struct_fields__)
     if fields is None:
         raise Refusal(f"{file} is empty; restore it, or delete it to run with the defaults")

@@ -11,9 +11,6 @@ from .confinement import Confinement, Fork
 from .protocol import SCRATCH, Plan
 from .tree import Tree
 
-_NEW_MOUNTS, _NEW_IPC, _NEW_USER = 0x00020000, 0x08000000, 0x10000000
-_NEW_PIDS, _NEW_NETWORK = 0x20000000, 0x40000000
-
 
 class Namespaces(Confinement):
     def __init__(self, plan: Plan, home: str) -> None:
@@ -25,13 +22,15 @@ class Namespaces(Confinement):
     def start(self) -> None:
         """Continue as the first process of a namespace, whose death ends all the others."""
         user, group = os.geteuid(), os.getegid()
-        linux.call("unshare", _NEW_USER | _NEW_PIDS | (0 if self.plan.network else _NEW_NETWORK))
+        os.unshare(
+            os.CLONE_NEWUSER | os.CLONE_NEWPID | (0 if self.plan.network else os.CLONE_NEWNET)
+        )
         Path("/proc/self/setgroups").write_text("deny")
         Path("/proc/self/uid_map").write_text(f"0 {user} 1")
         Path("/proc/self/gid_map").write_text(f"0 {group} 1")
         if server := os.fork():
             raise SystemExit(os.waitpid(server, 0)[1] != 0)
-        linux.call("unshare", _NEW_MOUNTS)
+        os.unshare(os.CLONE_NEWNS)
         mounts.Mount(None, b"/", flags=mounts.PRIVATE_TREE).make()
         mounts.procfs(b"/proc").make()
         mounts.make_read_only(b"/")
@@ -42,17 +41,17 @@ class Namespaces(Confinement):
             raise PermissionError("root cannot read other users' files from a user namespace")
 
     def fork(self) -> Fork:
-        linux.call("unshare", _NEW_PIDS)
+        os.unshare(os.CLONE_NEWPID)
         # A namespace's first process ignores fatal signals, so the fork must not be that one.
         first = linux.IdleProcess()
         pid = self._copy_server()
         if pid:
-            linux.call("setns", self._own_pids, _NEW_PIDS)
+            os.setns(self._own_pids, os.CLONE_NEWPID)
         return Fork(pid, SCRATCH, [first.pid, pid], first)
 
     def confine(self, fork: Fork) -> None:
         os.close(self._own_pids)
-        linux.call("unshare", _NEW_MOUNTS | _NEW_IPC)
+        os.unshare(os.CLONE_NEWNS | os.CLONE_NEWIPC)
         self._tree.enter()
         linux.drop_privileges()
 
