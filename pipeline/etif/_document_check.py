@@ -5,27 +5,40 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import batched
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
 from evostudy.pipeline.etif._audit import Audit
+from evostudy.pipeline.etif._batches import Batches
 from evostudy.pipeline.etif._errors import InvalidTrajectory
-from evostudy.pipeline.etif._facts import AnyObject, CheckedEvent, decode_checked_event
-from evostudy.pipeline.etif._json import explain, reading, refuse_repeated_keys
+from evostudy.pipeline.etif._facts import AnyObject, decode_checked_event
+from evostudy.pipeline.etif._files import encode
+from evostudy.pipeline.etif._json import explain, reading
 from evostudy.pipeline.etif._model import AgentSession, Candidate, Provenance, Run
 
+_EVENTS_AT_A_TIME = 100
+"""Few enough to stay in the processor's cache until they are checked."""
 
-class _Document[E](msgspec.Struct):
+
+class _Document(msgspec.Struct):
+    """All but its events."""
+
     schema_version: Literal["ETIF-v1.1"]
     run: Run
     candidates: list[Candidate]
-    events: list[E]
     agent_sessions: list[AgentSession]
     provenance: Provenance
     summary: dict[str, Any]
     extensions: AnyObject
+
+
+_Sections = msgspec.defstruct(
+    "_Sections",
+    [*((name, msgspec.Raw) for name in _Document.__struct_fields__), ("events", list[msgspec.Raw])],
+)
 
 
 class NotADocument(InvalidTrajectory):
@@ -45,16 +58,24 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def check_document(text: str, file: Path) -> None:
-    """Raise `InvalidTrajectory` unless `text`, read from `file`, keeps every rule."""
-    audit = Audit(file.parent)
-    document = _decode(text, file, audit)
-    refuse_repeated_keys(text, file)
+def check_document(content: bytes, file: Path) -> None:
+    """Raise `InvalidTrajectory` unless `content`, read from `file`, keeps every rule."""
+    audit, batches = Audit(file.parent), Batches(content, file)
+    document, rest, events = _split(content, file)
+    batches.add(rest)
     created: dict[str, list[Candidate]] = defaultdict(list)
     for candidate in document.candidates:
         created[candidate.created_by_event_id].append(candidate)
-    for event in document.events:
-        audit.check(event, created.pop(event.event_id, ()))
+    for batch in batched(events, _EVENTS_AT_A_TIME, strict=False):
+        try:
+            decoded = batches.decode_events(batch)
+        except (ValueError, RecursionError):
+            _refuse_malformed(events, file)
+            with reading(file):
+                raise
+        for event in decoded:
+            audit.check(event, created.pop(event.event_id, ()))
+    batches.refuse_repeated_keys()
     for event_id, candidates in created.items():
         for candidate in candidates:
             finding = f"{candidate.candidate_id!r} names this creation event, which does not exist"
@@ -63,27 +84,28 @@ def check_document(text: str, file: Path) -> None:
     audit.conclude()
 
 
-def _decode(text: str, file: Path, audit: Audit) -> _Document[CheckedEvent]:
+def _split(content: bytes, file: Path) -> tuple[_Document, bytes, list[msgspec.Raw]]:
+    """The document without its events, decoded and as text; and the text of each event."""
     try:
-        return msgspec.json.decode(text, type=_Document[CheckedEvent])
-    except (ValueError, RecursionError):
-        pass
-    # Read again, event by event, to name each one that is malformed.
-    try:
-        events = msgspec.json.decode(text, type=_Document[msgspec.Raw]).events
+        sections: Any = msgspec.json.decode(content, type=_Sections)
+        rest = encode(msgspec.structs.replace(sections, events=[]))
+        return msgspec.json.decode(rest, type=_Document), rest, sections.events
     except (ValueError, RecursionError) as error:
-        raise NotADocument([f"{file} [document]: {explain(error, text.encode())}"]) from None
+        raise NotADocument([f"{file} [document]: {explain(error, content)}"]) from None
+
+
+def _refuse_malformed(events: list[msgspec.Raw], file: Path) -> None:
+    """Name each malformed event. What other rules would say of the rest may only mislead."""
+    audit = Audit(file.parent)
     for index, event in enumerate(events):
         try:
             decode_checked_event(bytes(event), f"events[{index}]")
         except InvalidTrajectory as error:
             audit.add_problems(error.problems)
     audit.conclude()
-    with reading(file):
-        return msgspec.json.decode(text, type=_Document[CheckedEvent])
 
 
-def _check_sections(document: _Document[CheckedEvent], audit: Audit) -> None:
+def _check_sections(document: _Document, audit: Audit) -> None:
     known = audit.guarantees
     for key, derived in msgspec.to_builtins(audit.summary()).items():
         # Another producer's summary need not have every key of ours.

@@ -38,10 +38,11 @@ class Guarantees:
                 if reference.role == "created":
                     finding = f"{reference.entity_id!r} does not name this as its creation event"
                     self._report(event_id, "single-creation", finding)
-        if (parent := event.details.parent_candidate_id) is not None:
+        if (parent := event.details.parent_candidate_id) is not None and parent not in known:
             self._resolve(event_id, parent, new)
         for inspiration in event.details.inspiration_candidate_ids or ():
-            self._resolve(event_id, inspiration, new)
+            if inspiration not in known:
+                self._resolve(event_id, inspiration, new)
 
         event_ids.add(event_id)
         self._next_sequence = event.sequence + 1

@@ -77,12 +77,17 @@ def _not_json(fault: str) -> str:
 
 def read_text(path: Path, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:
     with reading(path):
+        return read_bytes(path, max_bytes).decode()
+
+
+def read_bytes(path: Path, max_bytes: int = MAX_DOCUMENT_BYTES) -> bytes:
+    with reading(path):
         if path.stat().st_size > max_bytes:
             raise ValueError(
                 f"it is over the limit of {max_bytes >> 20:,} MiB; "
                 "only JSON Lines, such as a run's event stream, may have any length"
             )
-        return path.read_bytes().decode("utf-8-sig")
+        return path.read_bytes().removeprefix(codecs.BOM_UTF8)
 
 
 def json_lines(path: Path) -> Iterator[tuple[int, bytes]]:
@@ -120,34 +125,21 @@ def is_torn(line: bytes) -> bool:
 def parse(text: bytes | str, place: object) -> Any:
     """JSON as Python's own encoder writes it: bare NaN and infinities become None."""
     with reading(place):
-        text = text if isinstance(text, str) else text.decode()
+        content = text.encode() if isinstance(text, str) else text
         with suppress(msgspec.DecodeError):
-            value = msgspec.json.decode(text)
-            if encode(value).count(b":") == _colons_in(text):
+            value = msgspec.json.decode(content)
+            if colons_kept(content, value) == content.count(b":"):
                 return value
-        return msgspec.json.decode(encode(json.loads(text, object_pairs_hook=_without_repeats)))
+        checked = json.loads(content.decode(), object_pairs_hook=_without_repeats)
+        return msgspec.json.decode(encode(checked))
 
 
-def refuse_repeated_keys(document: str, place: object) -> None:
-    """What `parse` would refuse in a JSON object, without ever building all of it."""
-    decode, split = msgspec.json.Decoder().decode, msgspec.json.Decoder(list[msgspec.Raw]).decode
-    with suppress(msgspec.DecodeError):
-        sections = msgspec.json.decode(document, type=dict[str, msgspec.Raw])
-        kept = len(sections)
-        for section in sections.values():
-            parts = split(section) if memoryview(section)[0] == ord("[") else [section]
-            kept += sum(encode(decode(part)).count(b":") for part in parts)
-        if kept == _colons_in(document):
-            return
-    parse(document, place)
-
-
-def _colons_in(text: str) -> int:
-    """At least as many as its value has when written again, and more if a key is repeated.
+def colons_kept(text: bytes, value: object) -> int:
+    """At most how many of the colons in `text` its `value` has. A repeated key loses one.
 
     msgspec keeps the last of repeated keys in silence. Counting spares us the slower parser.
     """
-    return text.count(":") + text.count("\\u003")
+    return encode(value).count(b":") - text.count(b"\\u003")  # That may be a colon, escaped.
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from evostudy.pipeline.etif._files import (
     STREAM_FILE,
 )
 from evostudy.pipeline.etif._final import FINAL_FOLDER, with_final_evaluations
-from evostudy.pipeline.etif._json import convert, json_lines, parse, read_text
+from evostudy.pipeline.etif._json import convert, json_lines, parse, read_bytes
 from evostudy.pipeline.etif._model import (
     ROW_SCHEMA_VERSION,
     SCHEMA_VERSION,
@@ -96,15 +96,15 @@ def open_recording(file: Path) -> Recording:
             return read_galapagos_run(file)
         raise EtifError(f"{file} is no trajectory: it starts with no event or candidate. {_ADVICE}")
 
-    text = read_text(file)
-    root = parse(text, file)
+    content = read_bytes(file)
+    root = parse(content, file)
     if isinstance(root, dict) and isinstance(root.get("traces"), list):
         return read_openevolve_run(file, root["traces"])
     version = root.get("schema_version") if isinstance(root, dict) else None
     if version == V01_VERSION:
         return read_v01(file, root)
     if version == SCHEMA_VERSION:
-        check_document(text, file)
+        check_document(content, file)
         return _document_recording(file, root)
     if isinstance(version, str) and version.startswith("ETIF"):
         raise unsupported(version)

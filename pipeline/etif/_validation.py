@@ -11,7 +11,7 @@ from evostudy.pipeline.etif._errors import EtifError, InvalidTrajectory
 from evostudy.pipeline.etif._export import audited
 from evostudy.pipeline.etif._facts import decode_checked_row
 from evostudy.pipeline.etif._files import DOCUMENT_FILE
-from evostudy.pipeline.etif._json import json_lines, limited_nesting, read_text
+from evostudy.pipeline.etif._json import json_lines, limited_nesting, read_bytes
 from evostudy.pipeline.etif._sources import find_source, holds_lines, is_raw_stream, open_recording
 
 
@@ -52,7 +52,7 @@ def _problems(check: Callable[[Path], None], file: Path) -> list[str]:
 
 def _check_json_file(file: Path, stream: Path | None = None) -> None:
     try:
-        check_document(read_text(file), file)
+        check_document(read_bytes(file), file)
     except NotADocument:
         _check_recording(file).conclude()
         return

@@ -1,6 +1,7 @@
 """Trajectories as editors and other programs save them, and past the limits."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -14,12 +15,14 @@ from evostudy.pipeline.etif import (
     EtifError,
     InvalidTrajectory,
     TrajectoryWriter,
+    _document_check,
     encode_final_evaluation,
     export_etif,
     run_dir_to_etif,
     validate_etif,
 )
-from evostudy.pipeline.etif._json import json_lines, parse, refuse_repeated_keys
+from evostudy.pipeline.etif._batches import Batches
+from evostudy.pipeline.etif._json import json_lines, parse
 from evostudy.pipeline.storage import open_store
 from tests.pipeline.etif.recorded import read_lines, record_run, write_lines
 
@@ -95,11 +98,31 @@ def test_a_mistake_in_a_last_row_without_a_line_break_is_not_taken_for_a_crash(r
         run_dir_to_etif(run)
 
 
+@pytest.mark.parametrize("at_a_time", [3, 100])
+def test_any_key_of_a_document_may_not_be_repeated(exported, monkeypatch, at_a_time):
+    monkeypatch.setattr(_document_check, "_EVENTS_AT_A_TIME", at_a_time)
+    file = exported / "etif.json"
+    text = file.read_text()
+    assert validate_etif(file) == []
+    keys = list(re.finditer(r'(?<=[{,\s])"\w+":', text))
+    for key in [*keys[::17], re.search('"events":', text), keys[-1]]:
+        value = json.JSONDecoder().raw_decode(text[key.end() :].lstrip())[0]
+        member = key[0] + json.dumps(value, separators=(",", ":"))
+        file.write_text(f"{text[: key.start()]}{member},{text[key.start() :]}")
+        assert "is repeated" in validate_etif(file)[0], member
+
+
 def test_names_stay_apart_and_stay_text(tmp_path):
     names = ["no", "null", "1e4", "10_000", "007", "Élan vital", "élan vital", "e\u0301lan vital"]
     rows = [STEP | {"id": name, "parent_id": None, "iteration": 1.0} for name in names]
     document = run_dir_to_etif(write_lines(tmp_path / "trajectory.jsonl", rows))
     assert [candidate.candidate_id for candidate in document.candidates] == names
+
+
+def refuse_repeated_keys(text, place):
+    batches = Batches(text.encode(), place)
+    batches.add(text.encode())
+    batches.refuse_repeated_keys()
 
 
 @given(st.dictionaries(TEXTS, VALUES, min_size=1, max_size=3), st.booleans(), st.booleans())
