@@ -6,17 +6,19 @@ BIN := .venv/bin
 
 install: .venv/installed
 
-install-all: .venv/installed-dev
+install-all: .venv/pyvenv.cfg
 	$(BIN)/python -m pip install -q -c constraints.txt -e '.[dev,all,interop]'
+	touch .venv/installed .venv/installed-dev
 
 demo: install
 	$(BIN)/evostudy run quickstart
 
+# Three workers fill two cores, as many tests wait for other processes.
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist worksteal -q -m "not system"
+	$(BIN)/pytest -n 3 --dist worksteal -q -m "not system"
 
 test-system: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist worksteal -q -m system
+	$(BIN)/pytest -n 3 --dist worksteal -q -m system
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
