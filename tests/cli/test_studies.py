@@ -110,6 +110,7 @@ def test_a_failed_run_keeps_its_row_and_exits_1(evostudy, tmp_path):
         )
 
 
+@pytest.mark.system
 def test_a_replication_shows_drift(evostudy, tmp_path, monkeypatch):
     files = {
         "model.py": "import os\ndef loss(x): return x[0] + float(os.environ.get('LIBRARY_BIAS', 0))"
@@ -127,6 +128,7 @@ def test_a_replication_shows_drift(evostudy, tmp_path, monkeypatch):
     ]
 
 
+@pytest.mark.system
 def test_a_scaffold_study_on_s3_leaks_no_credentials(evostudy, tmp_path, s3, monkeypatch):
     secret = "model-key-7f3a9c"
     monkeypatch.setenv("OPENAI_API_KEY", secret)

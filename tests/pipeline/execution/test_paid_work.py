@@ -35,6 +35,7 @@ def test_two_launchers_never_pay_for_the_same_cell(tmp_path):
     assert (len(server.requests), due_cells(study)) == (9, set())
 
 
+@pytest.mark.system
 def test_another_machine_resumes_a_dead_launchers_run_from_the_store(tmp_path, s3, monkeypatch):
     released = threading.Event()
 
