@@ -7,7 +7,7 @@ import msgspec
 
 from evostudy.pipeline.etif._errors import Report
 from evostudy.pipeline.etif._files import CHECKPOINTS_FOLDER, TOOL_LEDGER_FILE
-from evostudy.pipeline.etif._json import read_text, reading
+from evostudy.pipeline.etif._json import read_bytes, reading
 from evostudy.pipeline.etif._model import Candidate, Event, EventRow, without_candidates
 from evostudy.pipeline.etif._secrets import without_named_secrets
 from evostudy.pipeline.etif._sources import open_recording
@@ -45,7 +45,7 @@ def check_ledgers(stream: Path, report: Report) -> None:
 def check_export(stream: Path, document: Path, report: Report) -> None:
     """A valid document holds the stream's events. Final tests may have come after it."""
     with reading(document):
-        export = msgspec.json.decode(read_text(document), type=_Export)
+        export = msgspec.json.decode(read_bytes(document), type=_Export)
     candidates = {candidate.candidate_id: candidate for candidate in export.candidates}
     events = map(without_named_secrets, map(msgspec.json.Decoder(Event).decode, export.events))
     for row, event in zip_longest(open_recording(stream).rows(), events):

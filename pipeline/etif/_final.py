@@ -11,7 +11,7 @@ import msgspec
 
 from evostudy.pipeline.etif._errors import EtifError
 from evostudy.pipeline.etif._files import encode
-from evostudy.pipeline.etif._json import convert, parse, read_text
+from evostudy.pipeline.etif._json import convert, parse, read_bytes
 from evostudy.pipeline.etif._model import Component, EventRow, candidate_ref, first_candidate
 from evostudy.pipeline.etif._timeline import build_row
 
@@ -90,7 +90,7 @@ def _final_row(record: _FinalEvaluation, sequence: int, causes: list[str]) -> Ev
 
 def _stored(folder: Path) -> list[_FinalEvaluation]:
     records = [
-        convert(parse(read_text(file), file), _FinalEvaluation, file)
+        convert(parse(read_bytes(file), file), _FinalEvaluation, file)
         for file in folder.glob(f"{FINAL_FOLDER}/*.json")
     ]
     return sorted(records, key=lambda record: (record.recorded_at, record.opening))

@@ -122,10 +122,9 @@ def is_torn(line: bytes) -> bool:
     return False
 
 
-def parse(text: bytes | str, place: object) -> Any:
+def parse(content: bytes, place: object) -> Any:
     """JSON as Python's own encoder writes it: bare NaN and infinities become None."""
     with reading(place):
-        content = text.encode() if isinstance(text, str) else text
         with suppress(msgspec.DecodeError):
             value = msgspec.json.decode(content)
             if colons_kept(content, value) == content.count(b":"):

@@ -33,7 +33,7 @@ class Tally:
             self._add_evaluation(event, verdict)
         elif kind == "model_call" or (kind == "agent" and event.action == "complete"):
             self._add_usage(event)
-        elif kind == "tool" and event.is_tool_call:
+        elif event.is_tool_call:
             self._tool_statuses[event.status] += 1
 
     def summary(self) -> Summary:

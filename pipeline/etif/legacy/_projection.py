@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Unpack
 
-from evostudy.pipeline.etif._json import convert, json_lines, parse, read_text, reading
+from evostudy.pipeline.etif._json import convert, json_lines, parse, read_bytes, reading
 from evostudy.pipeline.etif._model import (
     EventRow,
     EventType,
@@ -23,7 +23,7 @@ def typed[T](value: Any, kind: type[T], redact: Redactor, place: object) -> T:
 
 
 def typed_file[T](file: Path, kind: type[T], redact: Redactor) -> T:
-    return typed(parse(read_text(file), file), kind, redact, file)
+    return typed(parse(read_bytes(file), file), kind, redact, file)
 
 
 def typed_lines[T](file: Path, kind: type[T], redact: Redactor) -> Iterator[T]:

@@ -119,9 +119,9 @@ def test_names_stay_apart_and_stay_text(tmp_path):
     assert [candidate.candidate_id for candidate in document.candidates] == names
 
 
-def refuse_repeated_keys(text, place):
-    batches = Batches(text.encode(), place)
-    batches.add(text.encode())
+def refuse_repeated_keys(content, place):
+    batches = Batches(content, place)
+    batches.add(content)
     batches.refuse_repeated_keys()
 
 
@@ -131,11 +131,11 @@ def test_a_repeated_key_is_found_however_it_is_spelled(fields, is_inner, escapes
     repeated = f"{text[:-1]}, {text[1:]}"
     if is_inner:
         text, repeated = (f'{{"events": [1, {part}]}}' for part in (text, repeated))
-    assert parse(text, "here") == json.loads(text)
-    refuse_repeated_keys(text, "here")
+    assert parse(text.encode(), "here") == json.loads(text)
+    refuse_repeated_keys(text.encode(), "here")
     for read in (parse, refuse_repeated_keys):
         with pytest.raises(EtifError, match="is repeated"):
-            read(repeated, "here")
+            read(repeated.encode(), "here")
 
 
 @given(
